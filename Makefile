@@ -7,7 +7,7 @@ PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist worksteal
 # The cuda extra is large, so it is installed only beside an NVIDIA driver.
 CUDA := $(shell $(PYTHON) -c "import ctypes; ctypes.CDLL('libcuda.so.1')" 2>/dev/null && echo ,cuda)
 CYTHON := $(shell find gpkit_xp -name '*.pyx' -o -name '*.pxd')
-SOURCES := pyproject.toml setup.py build_nvcc.py $(CYTHON) $(wildcard csrc/cuda/radix_*)
+SOURCES := pyproject.toml setup.py build_nvcc.py $(CYTHON) $(wildcard csrc/cuda/sort/radix_*)
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable
 
 .PHONY: demo test lint docs clean

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from setuptools import Extension
 
-SOURCES = (Path("csrc/cuda/radix_sort.cu"), Path("csrc/cuda/radix_sort.h"))
+SOURCES = (Path("csrc/cuda/sort/radix_sort.cu"), Path("csrc/cuda/sort/radix_sort.h"))
 # sm_80 code runs on every 8.x device, and the driver translates the PTX for those after Hopper.
 FLAGS = (
     "-O2",

@@ -29,7 +29,7 @@ core = [
 setup(
     packages=[*find_packages(include=["gpkit_xp*"]), "gpkit_xp._csrc"],
     package_dir={"gpkit_xp._csrc": "csrc"},
-    package_data={"": ["py.typed", "*.pyi"], "gpkit_xp._csrc": ["portable/*", "cuda/*"]},
+    package_data={"": ["py.typed", "*.pyi"], "gpkit_xp._csrc": ["portable/**/*", "cuda/**/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         [*core, *cuda_extensions()], build_dir="build", compiler_directives=DIRECTIVES

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cache
 
 import gpkit_xp as xp
-from gpkit_xp._base.dtypes import DType
 from gpkit_xp._core import Array
+from gpkit_xp._spec.dtypes import DType
 from gpkit_xp.extensions import random
 
 Shape = tuple[int, ...]

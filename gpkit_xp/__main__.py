@@ -15,8 +15,9 @@ import numpy as np
 import gpkit_xp as xp
 
 from ._backends import KINDS, count_devices, get_backend
-from ._backends.cuda import compiler, driver
-from ._kernels import cache
+from ._backends.cuda import compiler
+from ._backends.cuda.driver import libcuda
+from ._compiler import cache
 from .extensions import DeviceError
 
 _PACKAGES = ("numpy", "ml_dtypes", "cuda-bindings", "nvmath-python", "pyopencl")
@@ -41,7 +42,7 @@ def _versions() -> Iterator[str]:
         except metadata.PackageNotFoundError:
             yield f"{name} is not installed"
     with contextlib.suppress(DeviceError):
-        yield f"NVIDIA driver for CUDA {driver.version()}"
+        yield f"NVIDIA driver for CUDA {libcuda.version()}"
     with contextlib.suppress(DeviceError):
         yield compiler.identity()
 

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 import gpkit_xp as xp
-from gpkit_xp._base.shapes import ceil_div
 from gpkit_xp._core import Array
+from gpkit_xp._spec.shapes import ceil_div
 
 from .. import data
 from ..case import Case, Group, Sizes

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 import gpkit_xp
-from gpkit_xp._base.dtypes import DType
 from gpkit_xp._core import Array
+from gpkit_xp._spec.dtypes import DType
 
 from .. import data
 from ..case import Case, Group, Sizes

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 import gpkit_xp
-from gpkit_xp._base.dtypes import DType
 from gpkit_xp._core import Array
+from gpkit_xp._spec.dtypes import DType
 
 from .. import data
 from ..case import Case, Group, Sizes

@@ -4,12 +4,12 @@ import math
 import operator
 from typing import Any
 
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import Category, DType
-from .._base.errors import allow_extra
-from .._base.shapes import MAX_NDIM
 from .._core import Array, backend_of
+from .._runtime.backend import Backend
+from .._spec import dtypes
+from .._spec.dtypes import Category, DType
+from .._spec.errors import allow_extra
+from .._spec.shapes import MAX_NDIM
 
 
 def require_array(

@@ -2,13 +2,13 @@
 
 from functools import cached_property
 
-from .._base import dtypes
-from .._base.families.movement import Movement
-from .._base.families.scans import Scans
-from .._base.families.selection import Selection
-from .._base.families.sorts import Detail, Sorts, Tally
-from .._base.view import View
 from .._core import Array, assign, backend_of, cast, for_read, wrap
+from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.scans import Scans
+from .._runtime.primitives.selection import Selection
+from .._runtime.primitives.sorts import Detail, Sorts, Tally
+from .._runtime.view import View
+from .._spec import dtypes
 from ._checks import require_array
 from ._operands import flat, picked
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.families.control import Control
-from .._base.shapes import MAX_NDIM
-from .._base.view import view_over
 from .._core import Array, empty, wrap
+from .._runtime.backend import Backend
+from .._runtime.primitives.control import Control
+from .._runtime.view import view_over
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.shapes import MAX_NDIM
 
 _ADDRESSES = 1 << 63
 

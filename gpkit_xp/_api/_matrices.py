@@ -1,11 +1,11 @@
 """What the modules behind `linalg` and `fft` share: checks, identities and range scaling."""
 
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import Category, DType
-from .._base.families.factorizations import diagonal_of
-from .._base.view import View
 from .._core import Array, full
+from .._runtime.backend import Backend
+from .._runtime.primitives.factorizations import diagonal_of
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.dtypes import Category, DType
 from ._checks import require_array
 from .searching import where
 

@@ -1,9 +1,9 @@
 """Operands as the sorting, searching and selecting primitives want them."""
 
-from .._base import dtypes
-from .._base.families.movement import Movement
-from .._base.view import View
 from .._core import Array, backend_of, for_read, full
+from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.view import View
+from .._spec import dtypes
 
 
 def flat(x: Array) -> View:

@@ -2,8 +2,8 @@
 
 from math import e, inf, nan, pi
 
-from .._base import dtypes
-from .._base.dtypes import (
+from .._spec import dtypes
+from .._spec.dtypes import (
     complex64,
     complex128,
     float32,

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._backends import Device, get_backend
-from .._base import dtypes, host_maths
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.errors import allow_extra
-from .._base.shapes import MAX_NDIM
 from .._core import Array, backend_of, cast, reshape
+from .._runtime.backend import Backend
+from .._spec import dtypes, host_maths
+from .._spec.dtypes import DType
+from .._spec.errors import allow_extra
+from .._spec.shapes import MAX_NDIM
 from . import exchange
 from ._checks import refuse_complex_to_real, require_dtype
 from .creation import filled, scalar_dtype

@@ -8,13 +8,13 @@ import numpy as np
 
 from .. import _core
 from .._backends import Device, get_backend
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.errors import allow_extra
-from .._base.families.movement import Movement
-from .._base.ops import OP
 from .._core import Array, assign, backend_of, cast, for_read, for_write, ternary, wrap
+from .._runtime.backend import Backend
+from .._runtime.primitives.gather_scatter import Movement
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.errors import allow_extra
+from .._spec.ops import OP
 from ._checks import (
     common_backend,
     refuse_complex_to_real,

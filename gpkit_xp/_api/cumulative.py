@@ -2,16 +2,16 @@
 
 from math import prod
 
-from .._base import dtypes
-from .._base.dtypes import DType
-from .._base.families.movement import Movement
-from .._base.families.scans import Scans
-from .._base.families.sorts import Sorts
-from .._base.folds import FOLD
-from .._base.ops import OP
-from .._base.shapes import normalize_axis
-from .._base.view import View
 from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, wrap
+from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.scans import Scans
+from .._runtime.primitives.sorts import Sorts
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.folds import FOLD
+from .._spec.ops import OP
+from .._spec.shapes import normalize_axis
 from ._checks import (
     common_backend,
     refuse_complex_to_real,

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._backends import Device, get_backend
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import Category, DType
-from .._base.errors import allow_extra
 from .._core import Array, backend_of, cast
+from .._runtime.backend import Backend
+from .._spec import dtypes
+from .._spec.dtypes import Category, DType
+from .._spec.errors import allow_extra
 from ._checks import common_backend, refuse_complex_to_real, require_array, require_dtype
 from .transfer import move
 

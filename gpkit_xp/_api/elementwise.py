@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from .._base import dtypes
-from .._base.ops import OP
 from .._core import Array, binary, cast, ternary, unary
+from .._spec import dtypes
+from .._spec.ops import OP
 from ._checks import require_array
 
 __all__ = [

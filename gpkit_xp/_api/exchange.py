@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._backends import Device, get_backend
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.errors import DeviceError
-from .._base.families.control import Control
 from .._core import Array, backend_of, cast, dlpack, empty, for_read, hooks, wrap
 from .._core.array import for_export
+from .._runtime.backend import Backend
+from .._runtime.primitives.control import Control
+from .._spec import dtypes
+from .._spec.errors import DeviceError
 from ._foreign import Foreign, adopt
 from .transfer import move
 

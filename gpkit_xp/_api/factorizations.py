@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._base import dtypes
-from .._base.errors import LinAlgError
-from .._base.families.factorizations import Factorizations
-from .._base.folds import FOLD
-from .._base.shapes import broadcast_shapes
-from .._base.view import View
 from .._core import Array, backend_of, cast, empty, for_read, full, reduce, wrap
+from .._runtime.primitives.factorizations import Factorizations
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.errors import LinAlgError
+from .._spec.folds import FOLD
+from .._spec.shapes import broadcast_shapes
 from . import elementwise
 from ._checks import common_backend, require_array, require_int
 from ._matrices import FULL_PRECISION, identities, range_scale, require_matrices, safe_range

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from .._backends import get_backend
-from .._base import dtypes
-from .._base.dtypes import Category, DType
-from .._base.families.transforms import Transforms
-from .._base.shapes import normalize_axes
-from .._base.view import View
 from .._core import Array, backend_of, cast, empty, for_read, wrap
+from .._runtime.primitives.transforms import Transforms
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.dtypes import Category, DType
+from .._spec.shapes import normalize_axes
 from ._checks import require_array, require_dtype, require_int
 from ._matrices import FULL_PRECISION
 from .creation import arange

@@ -6,14 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import dtypes
-from .._base.errors import allow_extra
-from .._base.families.movement import Movement, taken_shape
-from .._base.families.selection import Selection
-from .._base.folds import FOLD
-from .._base.ops import OP
-from .._base.shapes import MAX_NDIM, broadcast_shapes, normalize_axis
-from .._base.view import View
 from .._core import (
     Array,
     assign,
@@ -29,6 +21,14 @@ from .._core import (
     wrap,
 )
 from .._core.array import check_value
+from .._runtime.primitives.gather_scatter import Movement, taken_shape
+from .._runtime.primitives.selection import Selection
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.errors import allow_extra
+from .._spec.folds import FOLD
+from .._spec.ops import OP
+from .._spec.shapes import MAX_NDIM, broadcast_shapes, normalize_axis
 from ._checks import common_backend, require_array
 from ._operands import flat
 

@@ -4,10 +4,10 @@ import sys
 from types import ModuleType
 
 from .._backends import Device, available_backends, get_backend
-from .._base import dtypes as _dtypes
-from .._base.dtypes import DType
-from .._base.shapes import MAX_NDIM
 from .._core import hooks
+from .._spec import dtypes as _dtypes
+from .._spec.dtypes import DType
+from .._spec.shapes import MAX_NDIM
 from .data_types import kind_mask
 
 __all__ = ["__array_namespace_info__"]

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Sequence
 from math import prod
 
-from .._base import dtypes
-from .._base.families.movement import Movement
-from .._base.shapes import normalize_axis
-from .._base.view import View
 from .._core import Array, assign, backend_of, cast, for_read, reshape, wrap
+from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.shapes import normalize_axis
 from ._checks import (
     as_tuple,
     common_backend,

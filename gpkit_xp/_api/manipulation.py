@@ -1,8 +1,8 @@
 """The manipulation functions that return views. Those that copy are in `joining`."""
 
-from .._base import shapes as _shapes
-from .._base.shapes import normalize_axes, normalize_axis
 from .._core import Array, for_read, reshape, wrap
+from .._spec import shapes as _shapes
+from .._spec.shapes import normalize_axes, normalize_axis
 from ._checks import as_tuple, common_backend, require_array, require_ints, require_shape
 
 __all__ = [

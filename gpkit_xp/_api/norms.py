@@ -3,10 +3,10 @@
 import math
 from typing import Literal
 
-from .._base import dtypes
-from .._base.folds import FOLD
-from .._base.shapes import normalize_axes
 from .._core import Array, backend_of, cast, full, reduce, reshape
+from .._spec import dtypes
+from .._spec.folds import FOLD
+from .._spec.shapes import normalize_axes
 from . import elementwise
 from ._checks import require_array
 from ._matrices import FULL_PRECISION, range_scale, require_matrices

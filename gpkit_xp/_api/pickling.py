@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from .._backends import get_backend
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.errors import DeviceError
 from .._core import Array, backend_of, for_read, hooks
+from .._runtime.backend import Backend
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.errors import DeviceError
 from ._checks import require_shape
 from .transfer import upload
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.view import View
 from .._core import Array, backend_of, for_read, hooks
+from .._runtime.view import View
 
 _PREFIX = "Array("
 

@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.families.products import Products
-from .._base.folds import FOLD
-from .._base.ops import OP
-from .._base.shapes import broadcast_shapes, normalize_axes
-from .._base.view import View
 from .._core import Array, backend_of, binary, cast, for_read, hooks, reduce, reshape, unary, wrap
+from .._runtime.backend import Backend
+from .._runtime.primitives.products import Products
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.folds import FOLD
+from .._spec.ops import OP
+from .._spec.shapes import broadcast_shapes, normalize_axes
 from ._checks import common_backend, require_array, require_int
 
 __all__ = ["matmul", "matrix_transpose", "tensordot", "vecdot"]

@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from .._base import dtypes
-from .._base.dtypes import DType
-from .._base.families.selection import Selection
-from .._base.families.sorts import Sorts
-from .._base.folds import FOLD
-from .._base.ops import OP
 from .._core import Array, backend_of, cast, for_read, full, reduce, ternary, wrap
+from .._runtime.primitives.selection import Selection
+from .._runtime.primitives.sorts import Sorts
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.folds import FOLD
+from .._spec.ops import OP
 from ._checks import common_backend, require_array, require_int
 from ._operands import flat, real_like
 from .indexing import coordinates, gather

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from .._base import dtypes
-from .._base.families.sorts import Sorts
 from .._core import Array, cast, full, wrap
+from .._runtime.primitives.sorts import Sorts
+from .._spec import dtypes
 from ._checks import common_backend, require_array
 from ._distinct import distinct
 from ._operands import flat, real_like

@@ -1,9 +1,9 @@
 """Sorting functions."""
 
-from .._base import dtypes
-from .._base.families.sorts import Sorts
-from .._base.shapes import normalize_axis
 from .._core import Array, backend_of, empty, for_read, wrap
+from .._runtime.primitives.sorts import Sorts
+from .._spec import dtypes
+from .._spec.shapes import normalize_axis
 from ._checks import require_array
 
 __all__ = ["argsort", "sort"]

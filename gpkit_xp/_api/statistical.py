@@ -1,8 +1,8 @@
 """Statistical reductions. The core's `reduce` validates the arguments and picks the dtype."""
 
-from .._base.dtypes import DType
-from .._base.folds import FOLD
 from .._core import Array, reduce
+from .._spec.dtypes import DType
+from .._spec.folds import FOLD
 
 __all__ = ["max", "mean", "min", "prod", "std", "sum", "var"]
 

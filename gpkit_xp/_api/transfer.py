@@ -6,9 +6,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .._backends import get_backend
-from .._base.backend import Backend
-from .._base.view import view_over
 from .._core import Array, backend_of, for_read, hooks, wrap
+from .._runtime.backend import Backend
+from .._runtime.view import view_over
 from ._checks import require_dtype
 
 # From this size on, a device transposes a Fortran-ordered array faster than the host does.

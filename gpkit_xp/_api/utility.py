@@ -1,10 +1,10 @@
 """The standard's utility functions."""
 
-from .._base.dtypes import NUMERIC
-from .._base.folds import FOLD
-from .._base.ops import OP
-from .._base.shapes import normalize_axis
 from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, wrap
+from .._spec.dtypes import NUMERIC
+from .._spec.folds import FOLD
+from .._spec.ops import OP
+from .._spec.shapes import normalize_axis
 from ._checks import require_array, require_int
 from .joining import join
 

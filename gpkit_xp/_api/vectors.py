@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from .._base import dtypes
-from .._base.dtypes import DType
-from .._base.families.factorizations import diagonal_of
-from .._base.folds import FOLD
-from .._base.shapes import broadcast_shapes
 from .._core import Array, assign, empty, for_read, reduce, wrap
+from .._runtime.primitives.factorizations import diagonal_of
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.folds import FOLD
+from .._spec.shapes import broadcast_shapes
 from ._checks import common_backend, require_array, require_dtype, require_int
 from ._matrices import require_matrices
 

@@ -12,8 +12,8 @@ import warnings
 from contextvars import ContextVar
 from types import ModuleType
 
-from .._base.backend import Backend
-from .._base.errors import DeviceError
+from .._runtime.backend import Backend
+from .._spec.errors import DeviceError
 from .devices import Device
 
 __all__ = ["Device", "available_backends", "backends_in_use", "get_backend", "override"]
@@ -95,7 +95,7 @@ def _choose_default() -> Backend:
             return _backends.setdefault(None, get_backend(name))
         except (ValueError, DeviceError) as error:
             raise type(error)(f"GPKIT_DEVICE={name}: {error}") from None
-    from .cuda.discovery import gpu_is_present
+    from .cuda.driver.discovery import gpu_is_present
 
     with _lock:
         if None in _backends:

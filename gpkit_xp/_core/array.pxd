@@ -1,6 +1,6 @@
 cimport cython
 
-from .._base.view cimport View
+from .._runtime.view cimport View
 
 
 @cython.final

@@ -4,9 +4,9 @@ from typing import Any, Self, SupportsIndex, TypeAlias, final
 
 from numpy.typing import NDArray
 
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.view import View
+from .._runtime.backend import Backend
+from .._runtime.view import View
+from .._spec.dtypes import DType
 
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | Array | None
 

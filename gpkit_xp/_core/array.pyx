@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .._base.job cimport CAST
-from .._base.memory cimport Buffer, has_links
-from .._base.runtime cimport Runtime, runtime_of
-from .._base.view cimport (
+from .._runtime.job cimport CAST
+from .._runtime.memory cimport Buffer, has_links
+from .._runtime.runtime cimport Runtime, runtime_of
+from .._runtime.view cimport (
     MAX_NDIM,
     View,
     code_of,
@@ -31,8 +31,8 @@ import types
 
 import numpy as np
 
-from .._base.errors import allow_extra
-from .._base.ops import OP
+from .._spec.errors import allow_extra
+from .._spec.ops import OP
 
 # The methods that are written above the core. Their modules set them at import.
 hooks = types.SimpleNamespace()

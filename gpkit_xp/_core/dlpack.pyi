@@ -2,8 +2,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._base.dtypes import DType
-from .._base.view import View
+from .._runtime.view import View
+from .._spec.dtypes import DType
 
 VERSION: tuple[int, int]
 

@@ -20,8 +20,8 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
 
-from .._base import dtypes
-from .._base.shapes import MAX_NDIM
+from .._spec import dtypes
+from .._spec.shapes import MAX_NDIM
 
 
 cdef extern from "Python.h":

@@ -1,4 +1,4 @@
-from .._base.view cimport View
+from .._runtime.view cimport View
 
 
 cdef View apply(int op, object a, object b, object c)

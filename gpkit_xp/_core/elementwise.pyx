@@ -5,9 +5,9 @@ An operand is the view of an array, or whatever else the caller was given.
 
 from libc.stdint cimport int64_t, uint32_t
 
-from .._base.job cimport CAST
-from .._base.runtime cimport Runtime, runtime_of
-from .._base.view cimport (
+from .._runtime.job cimport CAST
+from .._runtime.runtime cimport Runtime, runtime_of
+from .._runtime.view cimport (
     BOOL,
     CODES,
     COMPLEX64,
@@ -26,9 +26,9 @@ from .._base.view cimport (
 from .graph cimport Node, is_pending, new_node, node_of
 from .schedule cimport Folding, defer, fold, write
 
-from .._base import dtypes, folds, ops
-from .._base.errors import allow_extra
-from .._base.shapes import broadcast_shapes
+from .._spec import dtypes, folds, ops
+from .._spec.errors import allow_extra
+from .._spec.shapes import broadcast_shapes
 
 
 cdef struct Rule:

@@ -1,10 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from .._base.job cimport Job
-from .._base.memory cimport Link
-from .._base.runtime cimport Runtime
-from .._base.view cimport View
+from .._runtime.job cimport Job
+from .._runtime.memory cimport Link
+from .._runtime.runtime cimport Runtime
+from .._runtime.view cimport View
 
 
 @cython.final

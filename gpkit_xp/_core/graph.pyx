@@ -8,10 +8,10 @@ calls Python, so the GIL keeps the graph whole.
 cimport cython
 from libc.stdint cimport uint64_t
 
-from .._base.job cimport CAST, MAX_OUTPUTS, new_job
-from .._base.memory cimport Buffer, Link, append_link, clear_link, has_links, remove_link
-from .._base.runtime cimport runtime_of
-from .._base.view cimport Scalar, View
+from .._runtime.job cimport CAST, MAX_OUTPUTS, new_job
+from .._runtime.memory cimport Buffer, Link, append_link, clear_link, has_links, remove_link
+from .._runtime.runtime cimport runtime_of
+from .._runtime.view cimport Scalar, View
 
 cdef enum:
     MAX_USES = 2  # computed once and recomputed once; after that it is stored

@@ -1,4 +1,4 @@
-from .._base.view cimport View
+from .._runtime.view cimport View
 
 
 cdef View select(View view, tuple key, bint writing)

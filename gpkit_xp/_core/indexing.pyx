@@ -4,7 +4,7 @@ from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from .._base.view cimport View
+from .._runtime.view cimport View
 
 
 cdef extern from "Python.h":

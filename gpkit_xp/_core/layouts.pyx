@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .._base.view cimport View, address_of
+from .._runtime.view cimport View, address_of
 
 from .array import for_read
 

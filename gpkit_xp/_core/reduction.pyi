@@ -1,4 +1,4 @@
-from .._base.dtypes import DType
+from .._spec.dtypes import DType
 from .array import Array
 
 def reduce(

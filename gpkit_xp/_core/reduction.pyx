@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from .._base.runtime cimport runtime_of
-from .._base.view cimport (
+from .._runtime.runtime cimport runtime_of
+from .._runtime.view cimport (
     BOOL,
     INT8,
     INT64,
@@ -18,8 +18,8 @@ from .._base.view cimport (
 from .array cimport view_of, wrap
 from .schedule cimport Folding, fold
 
-from .._base import dtypes, folds
-from .._base.shapes import normalize_axes, normalize_axis
+from .._spec import dtypes, folds
+from .._spec.shapes import normalize_axes, normalize_axis
 
 cdef tuple TABLE = folds.TABLE
 cdef int WIDENED = folds.WIDENED, GIVES_INDEX = folds.INDEX, GIVES_BOOL = folds.BOOL

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
-from .._base.runtime cimport Runtime
-from .._base.view cimport View
+from .._runtime.runtime cimport Runtime
+from .._runtime.view cimport View
 from .graph cimport Node
 
 

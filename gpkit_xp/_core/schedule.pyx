@@ -2,10 +2,10 @@
 
 from libc.stdint cimport int64_t
 
-from .._base.job cimport CAST, Plan
-from .._base.memory cimport Link, has_links
-from .._base.runtime cimport Runtime, runtime_of, set_relief
-from .._base.view cimport View
+from .._runtime.job cimport CAST, Plan
+from .._runtime.memory cimport Link, has_links
+from .._runtime.runtime cimport Runtime, runtime_of, set_relief
+from .._runtime.view cimport View
 from .graph cimport (
     Chain,
     Node,
@@ -20,7 +20,8 @@ from .graph cimport (
 
 import os
 
-from .._base import folds, job, ops
+from .._spec import folds, ops
+from .._runtime import job
 
 cdef enum:
     MAX_NODES = 32

@@ -3,11 +3,11 @@
 from cpython.number cimport PyIndex_Check
 from libc.stdint cimport INT64_MAX, int64_t
 
-from .._base.view cimport MAX_NDIM, View, read_shape
+from .._runtime.view cimport MAX_NDIM, View, read_shape
 from .array cimport view_of, wrap
 from .schedule cimport compute, converted
 
-from .._base.errors import allow_extra
+from .._spec.errors import allow_extra
 
 
 cdef int resolve_shape(View view, object shape, int64_t *extents) except -1:

@@ -3,9 +3,9 @@
 import importlib.util as _importlib_util
 import typing as _typing
 
-from .._base import dtypes as _dtypes
-from .._base.dtypes import float16
-from .._base.errors import CompileError, DeviceError, LinAlgError
+from .._spec import dtypes as _dtypes
+from .._spec.dtypes import float16
+from .._spec.errors import CompileError, DeviceError, LinAlgError
 from . import random
 from ._activations import gelu, relu, rsqrt, sigmoid
 from ._devices import (

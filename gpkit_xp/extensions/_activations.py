@@ -1,7 +1,7 @@
 """Activation functions. They are rows of the op table, so they fuse like any elementwise op."""
 
-from .._base.ops import OP
 from .._core import Array, unary
+from .._spec.ops import OP
 
 __all__ = ["gelu", "relu", "rsqrt", "sigmoid"]
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from .._api._checks import require_int
 from .._backends import Device, get_backend
-from .._base.errors import DeviceError
-from .._base.families.control import Control
 from .._core import flush
+from .._runtime.primitives.control import Control
+from .._spec.errors import DeviceError
 from ._runtime import chosen_backends
 
 __all__ = [

@@ -9,8 +9,8 @@ from types import FrameType
 from typing import NamedTuple
 
 from .._backends import backends_in_use
-from .._base import trace
 from .._core import flush
+from .._runtime import trace
 
 __all__ = ["Report", "Step", "explain"]
 

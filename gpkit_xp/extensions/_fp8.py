@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 from .._api._checks import common_backend, require_array, require_dtype, require_int
 from .._api.products import multiply_matrices, with_dtype
 from .._backends import get_backend
-from .._backends.portable.plans import Plans
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import DType
-from .._base.families.fp8 import BLOCK, Fp8, Product
-from .._base.ops import OP
-from .._base.shapes import broadcast_shapes, ceil_div
 from .._core import Array, assign, backend_of, binary, cast, for_read, for_write, full, wrap
 from .._core.layouts import read_layouts
+from .._runtime.backend import Backend
+from .._runtime.plans import Plans
+from .._runtime.primitives.fp8 import BLOCK, Fp8, Product
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.ops import OP
+from .._spec.shapes import broadcast_shapes, ceil_div
 from ._quantize import (
     Block,
     Shape,

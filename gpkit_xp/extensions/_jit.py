@@ -9,14 +9,14 @@ import numpy as np
 
 from .._api._checks import common_backend, require_array, require_int
 from .._backends import get_backend
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.errors import CompileError, DeviceError
-from .._base.shapes import ceil_div
-from .._base.view import View
+from .._backends.cuda import signature
+from .._backends.cuda.signature import Parameter, Signature
 from .._core import Array, for_read, for_write
-from .._kernels import signature
-from .._kernels.signature import Parameter, Signature
+from .._runtime.backend import Backend
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.errors import CompileError, DeviceError
+from .._spec.shapes import ceil_div
 
 if TYPE_CHECKING:
     from .._backends.cuda.custom import Loaded

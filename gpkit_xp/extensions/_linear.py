@@ -1,9 +1,9 @@
 """Linear layers, and the matrix product with a choice of precision."""
 
 from .._api.products import multiply_matrices, widened, with_dtype
-from .._base.families.products import Linear
-from .._base.ops import OP
 from .._core import Array, for_read, reshape, unary, wrap
+from .._runtime.primitives.products import Linear
+from .._spec.ops import OP
 from ._operands import require_parameter, require_rows
 
 __all__ = ["bias_add_inplace", "linear_bias_gelu", "matmul"]

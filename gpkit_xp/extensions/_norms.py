@@ -6,12 +6,12 @@ from numbers import Real
 import numpy as np
 
 from .._api.products import widened, with_dtype
-from .._base import dtypes
-from .._base.families.norms import Norms
-from .._base.folds import FOLD
-from .._base.ops import OP
-from .._base.shapes import normalize_axis
 from .._core import Array, backend_of, binary, cast, for_read, full, reduce, ternary, unary, wrap
+from .._runtime.primitives.norms import Norms
+from .._spec import dtypes
+from .._spec.folds import FOLD
+from .._spec.ops import OP
+from .._spec.shapes import normalize_axis
 from ._operands import require_parameter, require_rows
 
 __all__ = ["layernorm", "rmsnorm", "softmax"]

@@ -3,9 +3,9 @@
 from functools import cache
 
 from .._api._checks import common_backend, require_array
-from .._base import dtypes
-from .._base.backend import Backend
 from .._core import Array, backend_of
+from .._runtime.backend import Backend
+from .._spec import dtypes
 
 _is_real_floating = cache(dtypes.REAL_FLOATING.__contains__)
 

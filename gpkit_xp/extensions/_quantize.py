@@ -5,13 +5,6 @@ from typing import Any, TypeAlias
 
 from .._api._checks import common_backend, require_array, require_dtype, require_int
 from .._api.products import with_dtype
-from .._base import dtypes
-from .._base.dtypes import DType
-from .._base.families.fp8 import BLOCK, Fp8, as_stack, largest
-from .._base.folds import FOLD
-from .._base.ops import OP
-from .._base.shapes import ceil_div
-from .._base.view import View
 from .._core import (
     Array,
     assign,
@@ -26,6 +19,13 @@ from .._core import (
     unary,
     wrap,
 )
+from .._runtime.primitives.fp8 import BLOCK, Fp8, as_stack, largest
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from .._spec.folds import FOLD
+from .._spec.ops import OP
+from .._spec.shapes import ceil_div
 
 Block: TypeAlias = tuple[int, int]
 Shape: TypeAlias = tuple[int, ...]

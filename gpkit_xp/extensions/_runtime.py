@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from .. import _core
 from .._api._checks import require_array, require_dtype
 from .._backends import Device, backends_in_use, get_backend, override
-from .._base.backend import Backend
 from .._core import Array, dlpack, evaluate
+from .._runtime.backend import Backend
 
 __all__ = [
     "Device",

@@ -4,9 +4,9 @@ import threading
 from typing import Any, Self, final
 
 from .._backends import Device, get_backend
-from .._base.families.control import Control, Marker
-from .._base.runtime import Queue
 from .._core import flush
+from .._runtime.primitives.control import Control, Marker
+from .._runtime.runtime import Queue
 
 __all__ = ["Event", "Stream"]
 

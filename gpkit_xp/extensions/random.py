@@ -20,13 +20,13 @@ from .._api._checks import require_dtype, require_int, require_shape
 from .._api.elementwise import minimum
 from .._backends import get_backend
 from .._backends.devices import Device
-from .._base import dtypes
-from .._base.backend import Backend
-from .._base.dtypes import Category, DType
-from .._base.families.sampling import Draw, Sampling
-from .._base.host_maths import convert
-from .._base.view import View
 from .._core import Array, cast, wrap
+from .._runtime.backend import Backend
+from .._runtime.primitives.sampling import Draw, Sampling
+from .._runtime.view import View
+from .._spec import dtypes
+from .._spec.dtypes import Category, DType
+from .._spec.host_maths import convert
 
 __all__ = ["Generator", "default_rng"]
 

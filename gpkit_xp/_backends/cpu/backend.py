@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base import dtypes
-from ..._base.backend import Backend
-from ..._base.expression import Expression, Request, Step
-from ..._base.host_maths import convert
-from ..._base.job import Plan
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.expression import Expression, Request, Step
+from ..._runtime.job import Plan
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.host_maths import convert
 
 # NumPy sums pairwise only along contiguous memory, so single precision accumulates in double.
 _ACCUMULATOR = {dtypes.float32: dtypes.float64, dtypes.complex64: dtypes.complex128}

@@ -2,9 +2,9 @@
 
 import os
 
-from ..._base.backend import Backend
-from ..._base.dtypes import DType
-from ..._base.families.control import Control
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.control import Control
+from ..._spec.dtypes import DType
 
 
 class Implementation(Control[Backend]):

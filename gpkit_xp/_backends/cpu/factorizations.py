@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base import dtypes
-from ..._base.backend import Backend
-from ..._base.errors import LinAlgError
-from ..._base.families.factorizations import INDEFINITE, SINGULAR, UNCONVERGED, Factorizations
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.factorizations import INDEFINITE, SINGULAR, UNCONVERGED, Factorizations
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.errors import LinAlgError
 from .hosted import on_host
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.backend import Backend
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.view import View
 
 
 def on_host(backend: Backend, function: Callable[..., Any], *operands: View) -> tuple[View, ...]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..._base import dtypes
-from ..._base.backend import Backend
-from ..._base.families.products import Products
-from ..._base.host_maths import convert
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.products import Products
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.host_maths import convert
 
 
 class Implementation(Products[Backend]):

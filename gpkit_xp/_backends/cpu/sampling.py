@@ -1,4 +1,4 @@
-"""Philox on NumPy: the same stream as csrc/portable/sampling.h."""
+"""Philox on NumPy: the same stream as csrc/portable/random/sampling.h."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.backend import Backend
-from ..._base.families.sampling import ATTEMPTS, Draw, Sampling
-from ..._base.shapes import ceil_div
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.sampling import ATTEMPTS, Draw, Sampling
+from ..._runtime.view import View
+from ..._spec.shapes import ceil_div
 
 _LOW = 0xFFFFFFFF
 _CHUNK = 1 << 15  # elements at a time: whole blocks, with temporaries that stay in the cache

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.backend import Backend
-from ..._base.families.scans import Scans, accumulator
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.scans import Scans, accumulator
+from ..._runtime.view import View
 
 # A running float sum stalls once it dwarfs its terms, so longer ones are made in blocks.
 _BLOCK = 4096

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..._base.backend import Backend
-from ..._base.families.selection import Selection
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.selection import Selection
+from ..._runtime.view import View
 
 
 class Implementation(Selection[Backend]):

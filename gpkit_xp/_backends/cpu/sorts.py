@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.backend import Backend
-from ..._base.dtypes import HALF
-from ..._base.families.sorts import Sorts
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.sorts import Sorts
+from ..._runtime.view import View
+from ..._spec.dtypes import HALF
 
 
 class Implementation(Sorts[Backend]):

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from ..._base.backend import Backend
-from ..._base.families.transforms import Transforms
-from ..._base.view import View
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.transforms import Transforms
+from ..._runtime.view import View
 from .hosted import on_host
 
 

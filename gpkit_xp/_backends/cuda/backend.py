@@ -11,13 +11,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._base.errors import DeviceError
-from ..._base.launch import Kernel, NativeKernel, bind_native
-from ..._base.runtime import Queue
-from ..._base.view import View
-from ..portable.backend import KernelBackend
-from . import compiler, driver, native
-from .streams import Event, parting_event
+from ..._runtime.launch import Kernel, NativeKernel, bind_native
+from ..._runtime.runtime import Queue
+from ..._runtime.view import View
+from ..._spec.errors import DeviceError
+from ..gpu.backend import KernelBackend
+from . import compiler
+from .driver import libcuda, native
+from .driver.streams import Event, parting_event
 
 # Values of CUdevice_attribute.
 SHARED_PER_BLOCK, MULTIPROCESSORS, MAJOR, MINOR, SHARED_OPT_IN = 8, 16, 75, 76, 97
@@ -27,15 +28,15 @@ _OLDEST = (7, 5)  # the compute capability where NVRTC 13 starts
 
 def count() -> int:
     """Return the number of GPUs, or raise a `DeviceError` with the cure."""
-    found = driver.start()
-    driver.require_extra()
+    found = libcuda.start()
+    libcuda.require_extra()
     return found
 
 
 def create(index: int) -> "CudaBackend":
     """Return a new backend for GPU `index`."""
-    bind_native(*map(driver.address_of, ("cuLaunchKernel", "cuCtxGetCurrent", "cuCtxSetCurrent")))
-    native.bind(driver.address_of)
+    bind_native(*map(libcuda.address_of, ("cuLaunchKernel", "cuCtxGetCurrent", "cuCtxSetCurrent")))
+    native.bind(libcuda.address_of)
     compiler.identity()  # without NVRTC the device is of no use
     return CudaBackend(index)
 
@@ -44,14 +45,14 @@ class CudaBackend(KernelBackend):
     """A GPU. Its context, which takes time and memory, is made when it first has work."""
 
     kind = "cuda"
-    packages = ("cuda", "portable")
+    packages = ("cuda", "cuda.matmul", "cuda.linalg", "cuda.fft", "gpu")
 
     def __init__(self, index: int) -> None:
-        self.driver = driver.library()
-        self._ordinal = driver.query("cuDeviceGet", c_int, index)
+        self.driver = libcuda.library()
+        self._ordinal = libcuda.query("cuDeviceGet", c_int, index)
         name = ctypes.create_string_buffer(256)
         self.driver.cuDeviceGetName(name, len(name), self._ordinal)
-        capacity = driver.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
+        capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
         super().__init__(index, name.value.decode(), capacity)
         self.has_float64 = True
         self.group_size = 256
@@ -85,16 +86,16 @@ class CudaBackend(KernelBackend):
 
     def attribute(self, attribute: int) -> int:
         """Return the value of a `CUdevice_attribute`."""
-        return driver.query("cuDeviceGetAttribute", c_int, attribute, self._ordinal)
+        return libcuda.query("cuDeviceGetAttribute", c_int, attribute, self._ordinal)
 
     def check_status(self, status: int, what: str) -> None:
         """Raise the exception for a driver `status` that is not success."""
         if not status:
             return
-        message = f"{what} failed on {self.device}: {driver.describe(status)}"
-        if status == driver.OUT_OF_MEMORY:
+        message = f"{what} failed on {self.device}: {libcuda.describe(status)}"
+        if status == libcuda.OUT_OF_MEMORY:
             raise MemoryError(f"{message}; arrays hold {self.pool.in_use} bytes")
-        if status in driver.FATAL:
+        if status in libcuda.FATAL:
             self.failure = message = (
                 f"{message}. A kernel faulted, perhaps an earlier one or another library's, and "
                 "CUDA cannot recover from that: restart the process"
@@ -114,13 +115,13 @@ class CudaBackend(KernelBackend):
 
     def own(self, create: str, destroy: str, flags: int) -> native.Owned:
         """Make a stream or an event with these two functions. It lasts as long as the result."""
-        return native.Owned(self.context, self.create(create, flags), driver.address_of(destroy))
+        return native.Owned(self.context, self.create(create, flags), libcuda.address_of(destroy))
 
     def is_done(self, name: str, handle: int) -> bool:
         """Return the answer of `cuStreamQuery` or `cuEventQuery`."""
         with self.current():
             status = getattr(self.driver, name)(handle)
-        if status != driver.NOT_READY:
+        if status != libcuda.NOT_READY:
             self.check_status(status, name)
         return not status
 
@@ -132,11 +133,11 @@ class CudaBackend(KernelBackend):
 
     def load_library(self, name: str) -> None:
         """Load "cublasLt", "cublas", "cusolver" or "cufft", or raise a `DeviceError`."""
-        driver.load_library(name)
+        libcuda.load_library(name)
         try:
             import nvmath.bindings  # noqa: F401
         except ImportError as error:
-            raise DeviceError(f"{name} needs the package nvmath; {driver.INSTALL}") from error
+            raise DeviceError(f"{name} needs the package nvmath; {libcuda.INSTALL}") from error
 
     # Memory.
 

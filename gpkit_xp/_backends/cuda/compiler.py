@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from ..._base.errors import CompileError
-from ..._kernels import cache as disk
-from . import driver
+from ..._compiler import cache as disk
+from ..._spec.errors import CompileError
+from .driver import libcuda
 
 # IEEE arithmetic, rounded at every operation: fused and unfused code give the same bits.
 FLAGS = ("--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
@@ -70,7 +70,7 @@ def identity() -> str:
 def load() -> Any:
     """Return cuda-bindings' module for NVRTC, or raise a `DeviceError` with the cure."""
     global _identity
-    path = driver.load_library("nvrtc") or ""
+    path = libcuda.load_library("nvrtc") or ""
     from cuda.bindings import nvrtc
 
     _, major, minor = nvrtc.nvrtcVersion()

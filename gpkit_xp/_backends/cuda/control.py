@@ -2,10 +2,10 @@
 
 from ctypes import c_int, c_size_t, c_void_p
 
-from ..._base.families.control import Control, Marker
-from ..._base.runtime import Queue
+from ..._runtime.primitives.control import Control, Marker
+from ..._runtime.runtime import Queue
 from .backend import CudaBackend
-from .streams import BorrowedStream, Event, new_queue
+from .driver.streams import BorrowedStream, Event, new_queue
 
 _UNORDERED, _LEGACY, _PER_THREAD = -1, 1, 2  # the numbers of streams that are not addresses
 _DEVICE_ORDINAL = 9  # of CUpointer_attribute

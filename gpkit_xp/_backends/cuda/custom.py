@@ -4,8 +4,8 @@ from ctypes import byref, c_int, c_void_p
 from functools import cache
 from typing import NamedTuple
 
-from ..._base.launch import Kernel
-from ..._kernels import cache as disk
+from ..._compiler import cache as disk
+from ..._runtime.launch import Kernel
 from . import compiler
 from .backend import SHARED_OPT_IN, CudaBackend
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from ctypes import c_size_t
 from typing import NamedTuple, TypeVar
 
-from ..._base import dtypes
-from ..._base.dtypes import DType
-from ..._base.errors import DeviceError
-from ..._base.shapes import ceil_div
+from ..._spec import dtypes
+from ..._spec.dtypes import DType
+from ..._spec.errors import DeviceError
+from ..._spec.shapes import ceil_div
 from .backend import CudaBackend
 
 T = TypeVar("T")
@@ -58,5 +58,5 @@ def layout_defines(dtype: DType) -> dict[str, object]:
 
 def relayout(backend: CudaBackend, name: str, dtype: DType, threads: int, *args: object) -> None:
     """Launch a kernel of library_layouts.h on at least `threads` threads."""
-    kernel = backend.kernel("cuda/library_layouts.h", name, "", (), **layout_defines(dtype))
+    kernel = backend.kernel("cuda/linalg/library_layouts.h", name, "", (), **layout_defines(dtype))
     kernel(ceil_div(threads, backend.group_size), backend.group_size, *args)

@@ -5,13 +5,13 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from ..._base import dtypes
-from ..._base.dtypes import DType
-from ..._base.families.norms import Norms
-from ..._base.shapes import ceil_div, ceil_pow2
-from ..._base.view import View
-from ..portable.layout import Axis, collapse
-from ..portable.plans import Plans
+from ..._compiler.layout import Axis, collapse
+from ..._runtime.plans import Plans
+from ..._runtime.primitives.norms import Norms
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.dtypes import DType
+from ..._spec.shapes import ceil_div, ceil_pow2
 from .backend import CudaBackend
 
 WARP = 32
@@ -26,7 +26,7 @@ Run: TypeAlias = Callable[[View, View, View | None, View | None, float], None]
 
 
 class RowTiling(NamedTuple):
-    """How a row is shared out. The terms are those of csrc/cuda/norm_rows.h."""
+    """How a row is shared out. The terms are those of csrc/cuda/norm/norm_rows.h."""
 
     pack: int
     ragged: bool
@@ -38,7 +38,7 @@ class RowTiling(NamedTuple):
 
 
 class ColumnTiling(NamedTuple):
-    """How a column is shared out. The terms are those of csrc/cuda/softmax_columns.h."""
+    """How a column is shared out. The terms are those of csrc/cuda/norm/softmax_columns.h."""
 
     columns: int  # in a block
     items: int
@@ -91,7 +91,7 @@ def column_tiling(n: int, itemsize: int, max_cluster: int) -> ColumnTiling | Non
 
 
 def _slices(x: View, axis: int) -> tuple[list[Axis], bytes]:
-    """Return the collapsed axes of `x` other than `axis`, and the Slices of csrc/cuda/norm.h."""
+    """Return the collapsed axes of `x` other than `axis`, and the Slices of norm.h."""
     axes = [Axis(extent, (stride,)) for extent, stride in zip(x.shape, x.strides, strict=True)]
     n, (stride,) = axes.pop(axis)
     axes = collapse(axes, 1)
@@ -101,7 +101,7 @@ def _slices(x: View, axis: int) -> tuple[list[Axis], bytes]:
 
 
 def team_defines(kind: str, dtype: DType, axes: int, cluster: int) -> dict[str, object]:
-    """Return the macros that every kernel on csrc/cuda/norm.h needs."""
+    """Return the macros that every kernel on csrc/cuda/norm/norm.h needs."""
     name = dtypes.c_type(dtype)
     return {
         "KIND": kind,
@@ -115,7 +115,7 @@ def team_defines(kind: str, dtype: DType, axes: int, cluster: int) -> dict[str, 
 
 
 def row_defines(tiling: RowTiling, gather: bool, prefetch: bool) -> dict[str, object]:
-    """Return the further macros of csrc/cuda/norm_rows.h."""
+    """Return the further macros of csrc/cuda/norm/norm_rows.h."""
     return {
         "PACK": tiling.pack,
         "RAGGED": tiling.ragged,
@@ -129,7 +129,7 @@ def row_defines(tiling: RowTiling, gather: bool, prefetch: bool) -> dict[str, ob
 
 
 def column_defines(tiling: ColumnTiling) -> dict[str, object]:
-    """Return the further macros of csrc/cuda/softmax_columns.h."""
+    """Return the further macros of csrc/cuda/norm/softmax_columns.h."""
     return {
         "COLUMNS": min(tiling.columns, WARP),
         "ITEMS": tiling.items,
@@ -213,7 +213,7 @@ class Implementation(Norms[CudaBackend]):
         prefetch = self._max_cluster > 1 and not gather and row_bytes >= 512
         ahead = ceil_div(PREFETCHED_BYTES, row_bytes)
         defines |= row_defines(tiling, gather, prefetch)
-        kernel = self.backend.kernel("cuda/norm_rows.h", "norm_rows", "", (), **defines)
+        kernel = self.backend.kernel("cuda/norm/norm_rows.h", "norm_rows", "", (), **defines)
         threads = tiling.threads
         blocks = ceil_div(x.size // x.shape[axis], threads // tiling.team) * tiling.cluster
         return lambda out, x, gamma, beta, eps: kernel(
@@ -224,7 +224,9 @@ class Implementation(Norms[CudaBackend]):
         axes, slices = _slices(x, axis)
         defines = team_defines("SOFTMAX", x.dtype, len(axes), tiling.cluster)
         defines |= column_defines(tiling)
-        kernel = self.backend.kernel("cuda/softmax_columns.h", "softmax_columns", "", (), **defines)
+        kernel = self.backend.kernel(
+            "cuda/norm/softmax_columns.h", "softmax_columns", "", (), **defines
+        )
         blocks = ceil_div(x.size // x.shape[axis], tiling.columns) * tiling.cluster
         return lambda out, x, gamma, beta, eps: kernel(blocks, tiling.threads, out, x, slices)
 
@@ -236,7 +238,7 @@ class Implementation(Norms[CudaBackend]):
             return None  # the reductions spread such a slice over the whole device
         axes, slices = _slices(x, axis)
         defines = team_defines(kind, x.dtype, len(axes), cluster) | {"COLUMNS": columns}
-        kernel = self.backend.kernel("cuda/norm_long.h", "norm_long", "", (), **defines)
+        kernel = self.backend.kernel("cuda/norm/norm_long.h", "norm_long", "", (), **defines)
         blocks, strides = ceil_div(x.size // n, columns) * cluster, _vector_strides(vectors)
         return lambda out, x, gamma, beta, eps: kernel(
             blocks, MAX_THREADS, out, x, gamma, beta, slices, *strides, eps

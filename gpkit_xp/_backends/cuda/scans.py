@@ -1,11 +1,11 @@
-"""Scans, with long rows done in one pass by csrc/cuda/scan_chained.h."""
+"""Scans, with long rows done in one pass by csrc/cuda/scan/scan_chained.h."""
 
 import numpy as np
 
-from ..._base import dtypes
-from ..._base.shapes import ceil_div
-from ..._base.view import View
-from ..portable import scans
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.shapes import ceil_div
+from ..gpu import scans
 
 # Threads in a block, vectors per thread, blocks per multiprocessor, and tiles to fetch ahead.
 TUNING = {"THREADS": 256, "VECTORS": 16, "BLOCKS": 2, "AHEAD": 96}
@@ -27,6 +27,6 @@ class Implementation(scans.Implementation):
         slots = backend.empty((rows * row_words,), dtypes.uint64)
         backend.fill(slots, 0)
         defines = {**scans.arithmetic(source.dtype, out.dtype, op), **TUNING}
-        kernel = backend.kernel("cuda/scan_chained.h", "scan_chained", **defines)
+        kernel = backend.kernel("cuda/scan/scan_chained.h", "scan_chained", **defines)
         arguments = (out, source, slots, n, scans.gap_of(out), np.uint32(tiles), row_words)
         kernel(rows * tiles, threads, *arguments)

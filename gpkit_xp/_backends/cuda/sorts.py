@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base import dtypes
-from ..._base.dtypes import DType
-from ..._base.errors import DeviceError
-from ..._base.shapes import ceil_div
-from ..._base.view import View
-from ..portable import sorts
-from ..portable.moves import Lookup, move_lines
-from ..portable.surveys import ITEMS, Survey, codes_of, survey, widest
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.dtypes import DType
+from ..._spec.errors import DeviceError
+from ..._spec.shapes import ceil_div
+from ..gpu import sorts
+from ..gpu.indexed_copy import Lookup, move_lines
+from ..gpu.value_range import ITEMS, Survey, codes_of, survey, widest
 from .backend import CudaBackend
 
 SHORTEST = 1 << 21  # the length from which a vector repays the radix sort's many launches
 
 
 class _Keys(NamedTuple):
-    """The keys of csrc/cuda/radix_keys.h for one vector."""
+    """The keys of csrc/cuda/sort/radix_keys.h for one vector."""
 
     bits: int
     dtype: DType
@@ -108,7 +108,7 @@ class Implementation(sorts.Implementation):
         self._radix(out, source, 8 * source.itemsize, floats=True)  # the zeros tie in CUB too
         spare, macros = backend.empty((n + 1,), source.dtype), codes_of(source.dtype)
         for name, arrays in (("rotate_nan", (spare, out)), ("keep_rotated", (out, spare))):
-            kernel = backend.kernel("cuda/radix_keys.h", name, KEY=macros["BITS"], **macros)
+            kernel = backend.kernel("cuda/sort/radix_keys.h", name, KEY=macros["BITS"], **macros)
             kernel(8 * backend.compute_units, threads, *arrays, n)
 
     def _order(self, source: View, keys: _Keys) -> View:
@@ -122,7 +122,7 @@ class Implementation(sorts.Implementation):
     def _convert(self, name: str, source: View, keys: _Keys, *arrays: View | None) -> None:
         backend, threads, n = self.backend, self.backend.group_size, source.size
         key = dtypes.c_type(keys.dtype)
-        kernel = backend.kernel("cuda/radix_keys.h", name, KEY=key, **codes_of(source.dtype))
+        kernel = backend.kernel("cuda/sort/radix_keys.h", name, KEY=key, **codes_of(source.dtype))
         kernel(ceil_div(n, ITEMS * threads), threads, *arrays, n, keys.origin, keys.descending)
 
     def _radix(

@@ -12,10 +12,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._base.errors import CompileError, DeviceError
-from ..._base.launch import Kernel
-from ..._base.view import View
-from ..portable.backend import KernelBackend
+from ..._runtime.launch import Kernel
+from ..._runtime.view import View
+from ..._spec.errors import CompileError, DeviceError
+from ..gpu.backend import KernelBackend
 from . import native
 
 try:
@@ -72,7 +72,7 @@ class OpenCLBackend(KernelBackend):
     """An OpenCL 1.2 device. Every `Queue` is the same native queue, so all work is in order."""
 
     kind = "opencl"
-    packages = ("opencl", "portable")
+    packages = ("opencl", "gpu")
 
     def __init__(self, index: int, hardware: Any) -> None:
         super().__init__(index, hardware.name.strip(), hardware.global_mem_size)

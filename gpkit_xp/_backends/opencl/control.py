@@ -1,7 +1,7 @@
 """Facts about an OpenCL device."""
 
-from ..._base.families.control import Control
-from ..._base.view import View
+from ..._runtime.primitives.control import Control
+from ..._runtime.view import View
 from .backend import OpenCLBackend
 
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._base.launch import Kernel
-from ..._base.view import View
+from ..._runtime.launch import Kernel
+from ..._runtime.view import View
 from .backend import OpenCLBackend
 
 class OpenCLKernel(Kernel):

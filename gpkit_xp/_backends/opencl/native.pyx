@@ -8,9 +8,9 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uintptr_t
 
-from ..._base.launch cimport Geometry, Kernel
-from ..._base.runtime cimport Queue
-from ..._base.view cimport Scalar, View
+from ..._runtime.launch cimport Geometry, Kernel
+from ..._runtime.runtime cimport Queue
+from ..._runtime.view cimport Scalar, View
 
 ctypedef int (*Transfer)(
     uintptr_t, uintptr_t, unsigned, size_t, size_t, void *, unsigned, void *, void *

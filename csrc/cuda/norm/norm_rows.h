@@ -1,0 +1,152 @@
+// norm_rows: layernorm, rmsnorm or softmax (KIND) of each row of x, into the contiguous `out`.
+//
+// Work:     a team keeps a row in its registers, ITEMS packs of PACK elements to a thread. The packs
+//           are those that are aligned in `out`. With RAGGED, where PACK does not divide n, the
+//           elements before and after them go to the first threads, one each.
+// Requires: the team has room for the row; with RAGGED it has 2 PACK threads or more, and a pack has
+//           16 bytes. Without GATHER, the packs of x, gamma and beta are contiguous and aligned.
+//           With PREFETCH, which asks for the row `ahead` rows on, a pack has 16 bytes.
+// Keep:     the strides of x change how it is loaded, never how it is folded.
+// Cost:     x is read once; bound by memory bandwidth.
+
+#define COLUMNS 1
+#include "cuda/norm/norm.h"
+
+#if PACK * ITEMSIZE == 16
+typedef uint4 Bits;
+#elif PACK * ITEMSIZE == 8
+typedef uint2 Bits;
+#elif PACK * ITEMSIZE == 4
+typedef u32 Bits;
+#else
+typedef u16 Bits;
+#endif
+
+union Pack {
+    Bits bits;
+    T at[PACK];
+    u32 words[(PACK * ITEMSIZE + 3) / 4];
+
+    __device__ Real get(int e) const {
+#if ITEMSIZE == 2 && PACK > 1
+        return from_half(words[e / 2], e % 2);
+#else
+        return widen(at[e]);
+#endif
+    }
+    __device__ void set(const Real (&values)[PACK]) {
+#if ITEMSIZE == 2 && PACK > 1
+        GK_UNROLL for (int e = 0; e < PACK; e += 2) words[e / 2] = to_halves(values[e], values[e + 1]);
+#else
+        GK_UNROLL for (int e = 0; e < PACK; e++) at[e] = narrow(values[e]);
+#endif
+    }
+    // Stops the compiler from keeping the widened values, which take twice the registers.
+    __device__ void forget() {
+        if (ITEMSIZE == 2 && PACK > 1)
+            GK_UNROLL for (int i = 0; i < PACK / 2; i++) asm volatile("" : "+r"(words[i]));
+    }
+};
+
+GK_FN Pack gather(const T *source, i64 stride) {
+    Pack pack;
+    GK_UNROLL for (int e = 0; e < PACK; e++) pack.at[e] = source[e * stride];
+    return pack;
+}
+
+// Returns the pack of gamma or beta that starts at `at + offset + head`. PACK divides the first two.
+GK_FN Pack load_parameter(const T *source, i64 stride, u32 at, int offset, u32 head) {
+    if (GATHER) return gather(source + (at + offset + head) * stride, stride);
+    const Bits *aligned = (const Bits *)(source + at) + offset / PACK;
+    Pack pack;
+    pack.bits = __ldg(aligned);
+#if RAGGED
+    const uint4 low = pack.bits, high = __ldg(aligned + 1);
+    u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+    const u32 bytes = head * ITEMSIZE;
+    GK_UNROLL for (int i = 0; i < 6; i++) words[i] = bytes & 8 ? words[i + 2] : words[i];
+    GK_UNROLL for (int i = 0; i < 5; i++) words[i] = bytes & 4 ? words[i + 1] : words[i];
+    GK_UNROLL for (int i = 0; i < 4; i++)
+        pack.words[i] = __funnelshift_r(words[i], words[i + 1], (bytes & 2) * 8);
+#endif
+    return pack;
+}
+
+// One thread's part of a row.
+struct Part {
+    static constexpr bool KEEPS = ITEMSIZE > 2;
+    Pack packs[ITEMS];
+    Real edge;
+    i32 room;  // packs of the row from this thread's first on
+    bool has_edge;
+
+    __device__ bool has(int item) const { return item * LANES < room; }
+
+    // Calls `visit` on each element. With UPDATE, what it returns replaces the element.
+    template <bool UPDATE = false, class Visit>
+    __device__ __forceinline__ void each(Visit visit) {
+        GK_UNROLL for (int item = 0; item < ITEMS; item++) {
+            if (!has(item)) continue;
+            Real values[PACK];
+            GK_UNROLL for (int e = 0; e < PACK; e++) values[e] = visit(packs[item].get(e));
+            if (UPDATE) packs[item].set(values);
+            packs[item].forget();
+        }
+        if (has_edge) {
+            const Real value = visit(edge);
+            if (UPDATE) edge = value;
+        }
+    }
+};
+
+TEAM_KERNEL norm_rows(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ gamma,
+                      const T *__restrict__ beta, const Slices slices, i64 gamma_stride,
+                      i64 beta_stride, f64 eps, i64 ahead) {
+    announce_block();
+    const i64 rows = slices.count, n = slices.length, stride = GATHER ? slices.stride : 1;
+    const u32 member = WIDE ? cluster_thread() : threadIdx.x % LANES;
+    const i64 row = WIDE ? blockIdx.x / CLUSTER : ((u64)blockIdx.x * blockDim.x + threadIdx.x) / LANES;
+    const u32 packs = (u32)n / PACK - RAGGED, head = RAGGED ? -((u32)row * (u32)n) % PACK : 0;
+    const u32 first = member / LANES * LANES * ITEMS + member % LANES;
+    const u32 edge = member < head ? member : member + packs * PACK;
+    const T *const later = x + slices.start(row + ahead) + first * PACK;
+    x += slices.start(row);
+    out += row * n;
+
+    Part part;
+    part.room = row < rows ? (i32)packs - (i32)first : 0;
+    part.has_edge = RAGGED && row < rows && edge < (u32)n;
+    GK_UNROLL for (int item = 0; item < ITEMS; item++) {
+        if (!part.has(item)) continue;
+        const T *source = x + (head + first * PACK) * stride + item * LANES * PACK * stride;
+        if (GATHER)
+            part.packs[item] = gather(source, stride);
+        else
+            part.packs[item].bits = __ldcs((const Bits *)source);
+    }
+    if (part.has_edge) part.edge = widen(x[edge * stride]);
+#if PREFETCH
+    // The registers cannot keep enough loads in flight while they fold, but the L2 cache can.
+    if (member % LANES == 0 && part.room > 0 && row + ahead < rows)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"((u64)later & ~15ull),
+                     "r"(16 * min(part.room, LANES * ITEMS)));
+#endif
+
+    const auto result = measure(part, slices.inverse_length, eps);
+
+    GK_UNROLL for (int item = 0; item < ITEMS; item++) {
+        if (!part.has(item)) continue;
+        const int offset = item * LANES * PACK;
+        Pack gammas = {}, betas = {}, results;
+        if (KIND != SOFTMAX) gammas = load_parameter(gamma, gamma_stride, first * PACK, offset, head);
+        if (KIND == LAYERNORM) betas = load_parameter(beta, beta_stride, first * PACK, offset, head);
+        Real values[PACK];
+        GK_UNROLL for (int e = 0; e < PACK; e++)
+            values[e] = result(part.packs[item].get(e), gammas.get(e), betas.get(e));
+        results.set(values);
+        __stcs((Bits *)(out + (head + first * PACK) + offset), results.bits);
+    }
+    if (part.has_edge)
+        out[edge] = narrow(result(part.edge, KIND != SOFTMAX ? widen(gamma[edge * gamma_stride]) : 0,
+                                  KIND == LAYERNORM ? widen(beta[edge * beta_stride]) : 0));
+}

@@ -1,0 +1,65 @@
+"""Gather and scatter on NumPy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._runtime.backend import Backend
+from ..._runtime.primitives.gather_scatter import Movement, taken_shape
+from ..._runtime.view import View
+
+
+class Implementation(Movement[Backend]):
+    def iota(self, out: View) -> None:
+        out.numpy()[...] = np.arange(out.size, dtype=np.int64).reshape(out.shape)
+
+    def join(self, out: View, pieces: Sequence[View]) -> None:
+        np.concatenate([piece.numpy() for piece in pieces], 1, out.numpy())
+
+    def take(
+        self, source: View, axis: int, indices: Sequence[View], *, trusted: bool = False
+    ) -> View | None:
+        key = _checked(indices, source.shape[axis:])
+        if key is None:
+            return None
+        out = self.backend.empty(taken_shape(source, axis, indices), source.dtype)
+        if out.size and len(key) == 1 and source.is_contiguous:
+            np.take(source.numpy(), key[0], axis, out.numpy(), mode="wrap")
+        elif out.size:
+            out.numpy()[...] = source.numpy()[(slice(None),) * axis + key]
+        return out
+
+    def take_along(self, source: View, axis: int, index: View) -> View | None:
+        key = _checked([index], source.shape[axis:])
+        if key is None:
+            return None
+        out = self.backend.empty(index.shape, source.dtype)
+        if out.size:
+            out.numpy()[...] = np.take_along_axis(source.numpy(), key[0], axis)
+        return out
+
+    def put(
+        self, target: View, axis: int, indices: Sequence[View], values: View, *, trusted: bool
+    ) -> bool:
+        key = _checked(indices, target.shape[axis:])
+        if key is None:
+            return False
+        if values.size:
+            # NumPy goes through repeated indices in order only if it has no reason to reorder its
+            # loops, so it gets contiguous vectors.
+            flat = tuple(np.ascontiguousarray(index).reshape(-1) for index in key)
+            shape = (*target.shape[:axis], flat[0].size, *target.shape[axis + len(key) :])
+            given = np.ascontiguousarray(values.numpy()).reshape(shape)
+            target.numpy()[(slice(None),) * axis + flat] = given
+        return True
+
+
+def _checked(indices: Sequence[View], extents: Sequence[int]) -> tuple[NDArray[Any], ...] | None:
+    """Return the indices as NumPy wants them, or None if one is out of range."""
+    key = [index.numpy() for index in indices]
+    for index, extent in zip(key, extents, strict=False):
+        if index.size and not -extent <= int(index.min()) <= int(index.max()) < extent:
+            return None
+    return tuple(index.astype(np.intp, copy=False) for index in key)

@@ -1,0 +1,1 @@
+"""NVIDIA's driver: its functions, contexts, launches, copies, streams and events."""

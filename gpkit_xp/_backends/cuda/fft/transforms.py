@@ -1,0 +1,142 @@
+"""Fourier transforms on cuFFT. Plans are shared by all threads, and own no work area."""
+
+import math
+import sys
+import threading
+from functools import lru_cache
+
+from ...._runtime.primitives.transforms import Transforms
+from ...._runtime.view import View
+from ...._spec import dtypes
+from ...._spec.dtypes import DType
+from ..backend import CudaBackend
+from ..libraries import DATA_TYPES, Library, relayout
+
+MAX_PLANS = 32
+MAX_RANK = 3  # of one plan
+_FORWARD, _INVERSE = -1, 1
+_ALLOC_FAILED = 2
+
+
+class _Plan:
+    """`batch` contiguous transforms of one size. It is destroyed when its last user lets go."""
+
+    _handle: int | None = None
+
+    def __init__(
+        self,
+        backend: CudaBackend,
+        lengths: tuple[int, ...],
+        batch: int,
+        source: DType,
+        target: DType,
+    ) -> None:
+        from nvmath.bindings import cufft
+
+        self._backend, self._cufft = backend, cufft
+        self._lock = threading.Lock()
+        self._handle = handle = cufft.create()
+        cufft.set_auto_allocation(handle, 0)
+        self._work_bytes = cufft.xt_make_plan_many(
+            handle, len(lengths), list(lengths), 0, 1, 1, DATA_TYPES[source], 0, 1, 1,
+            DATA_TYPES[target], batch, DATA_TYPES[dtypes.complex_of(source)],
+        )  # fmt: skip
+
+    def __del__(self) -> None:
+        if self._handle is not None and not sys.is_finalizing() and self._backend.failure is None:
+            with self._backend.current():
+                self._backend.wait()  # queued transforms read its tables
+                self._cufft.destroy(self._handle)
+
+    def run(self, out: View, x: View, direction: int) -> None:
+        backend, cufft = self._backend, self._cufft
+        work = backend.empty((self._work_bytes,), dtypes.uint8) if self._work_bytes else None
+        with self._lock:
+            cufft.set_stream(self._handle, backend.queue.handle)
+            if work is not None:
+                cufft.set_work_area(self._handle, work.address)
+            cufft.xt_exec(self._handle, x.address, out.address, direction)
+
+
+def _split(x: View, axes: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the axes of a real transform that need a complex one of their own, and the rest."""
+    if len(axes) == 1:
+        return (), axes
+    others = sorted(axis for axis in axes[:-1] if x.shape[axis] > 1)
+    return tuple(others[: 1 - MAX_RANK]), (*others[1 - MAX_RANK :], axes[-1])
+
+
+def _moved_last(x: View, axes: tuple[int, ...]) -> tuple[View, list[int]]:
+    """Return `x` with `axes` at the end, and the permutation that undoes that."""
+    if axes == (x.ndim - 1,) and x.is_contiguous:
+        return x, list(range(x.ndim))
+    order = [axis for axis in range(x.ndim) if axis not in axes]
+    order.sort(key=lambda axis: -abs(x.strides[axis]))
+    order += axes
+    return x.permute(order), [order.index(axis) for axis in range(x.ndim)]
+
+
+class Implementation(Transforms[CudaBackend]):
+    def __init__(self, backend: CudaBackend) -> None:
+        super().__init__(backend)
+        backend.load_library("cufft")
+        from nvmath.bindings import cufft
+
+        self._library = Library("cuFFT", cufft.cuFFTError, _ALLOC_FAILED)
+        self.plans = lru_cache(MAX_PLANS)(_Plan)
+        backend.on_shed(self.plans.cache_clear)
+
+    def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:
+        left = sorted(
+            (axis for axis in axes if x.shape[axis] > 1), key=lambda a: -abs(x.strides[a])
+        )
+        if not left:
+            return self.backend.clone(x)
+        while left:
+            now, left = tuple(left[-MAX_RANK:]), left[:-MAX_RANK]
+            x, back = _moved_last(x, now)
+            out = self.backend.empty(x.shape, x.dtype)
+            self._run(out, self._readable(x), len(now), _INVERSE if inverse else _FORWARD)
+            x = out.permute(back)
+        return x
+
+    def real_to_complex(self, x: View, axes: tuple[int, ...]) -> View:
+        dtype, n = dtypes.complex_of(x.dtype), x.shape[axes[-1]]
+        if n == 1:
+            return self.complex_to_complex(self.backend.clone(x, dtype), axes, False)
+        later, now = _split(x, axes)
+        x, back = _moved_last(x, now)
+        out = self.backend.empty((*x.shape[:-1], n // 2 + 1), dtype)
+        self._run(out, self._readable(x), len(now), _FORWARD)
+        out = out.permute(back)
+        return self.complex_to_complex(out, later, False) if later else out
+
+    def complex_to_real(self, x: View, axes: tuple[int, ...], n: int) -> View:
+        backend, dtype = self.backend, dtypes.real_of(x.dtype)
+        earlier, now = (axes, axes[-1:]) if n == 1 else _split(x, axes)
+        x, back = _moved_last(self.complex_to_complex(x, earlier, True) if earlier else x, now)
+        x = backend.clone(x)  # cuFFT overwrites it
+        if n == 1:
+            return backend.clone(x.reinterpret(dtype).narrow(x.ndim - 1, 0, 1)).permute(back)
+        rows, columns, half = (1, 1, *x.shape[-len(now) :])[-3:]
+        lines, planes = x.size // half, 2 - n % 2
+        extents = (lines // (rows * columns), rows, columns, half, planes)
+        relayout(backend, "hermitian_planes", dtype, lines * planes, x, *extents)
+        out = backend.empty((*x.shape[:-1], n), dtype)
+        self._run(out, x, len(now), _INVERSE)
+        return out.permute(back)
+
+    def _readable(self, x: View) -> View:
+        """Return `x` contiguous and, even if it is real, aligned like a complex number."""
+        aligned = x.address % dtypes.complex_of(x.dtype).itemsize == 0
+        return x if x.is_contiguous and aligned else self.backend.clone(x)
+
+    def _run(self, out: View, x: View, rank: int, direction: int) -> None:
+        shape = x.shape if x.dtype.kind == "f" else out.shape
+        lengths, batch = shape[-rank:], math.prod(shape[:-rank])
+
+        def work() -> None:
+            self.plans(self.backend, lengths, batch, x.dtype, out.dtype).run(out, x, direction)
+
+        self._library.attempt(self.backend, f"{batch} transforms of size {lengths}", work)
+        self.backend.called("cufftXtExec", out, x)

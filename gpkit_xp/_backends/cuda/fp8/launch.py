@@ -1,0 +1,125 @@
+"""Launches `csrc/cuda/fp8/fp8_gemm.h`: its macros, its tensor maps and its `Problem`."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from ctypes import c_uint32, c_uint64, c_void_p
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from ...._runtime.primitives.fp8 import BLOCK, Product
+from ...._runtime.view import View
+from ...._spec import dtypes
+from ...._spec.dtypes import DType
+from ...._spec.shapes import ceil_div
+from . import tiles as fp8_tiles
+from .tiles import Tiling
+
+if TYPE_CHECKING:
+    from ..backend import CudaBackend
+
+_MAX_EXTENT = 2**31 - 1024  # TMA's coordinates are signed, and a tile may start beyond the edge
+_MAX_DEPTH = 2**27  # a tile must end within the bound of a wait
+_BAND_ROWS = 2048
+_PROBLEM = struct.Struct("6q12I")
+_MAP_BYTES, _MAP_ALIGNMENT = 128, 64
+# CUtensorMapDataType by item size, CUtensorMapSwizzle by width, and ..._L2_PROMOTION_L2_256B.
+_ELEMENTS, _SWIZZLES, _FETCH_256 = {1: 0, 2: 1, 4: 2}, {16: 0, 32: 1, 64: 2, 128: 3}, 3
+
+
+def fits(batch: int, m: int, n: int, k: int) -> bool:
+    """Whether the kernel can count that far."""
+    return max(m, n, batch * ceil_div(m, 64) * ceil_div(n, 16)) <= _MAX_EXTENT and k <= _MAX_DEPTH
+
+
+def macros(tiling: Tiling, out: DType, a: DType, b: DType, by_column: bool) -> dict[str, object]:
+    """Return what the kernel's source needs defined."""
+    count = tiling.mma_n // 2
+    return {
+        **{name.upper(): value for name, value in tiling._asdict().items()},
+        "MMA_SUMS": ", ".join(f'"+f"(d[{at}])' for at in range(count)),
+        "MMA_D": '"' + ", ".join(f"%{at}" for at in range(count)) + '"',
+        **{f"MMA_{name}": f'"%{count + at}"' for at, name in enumerate(("A", "B", "ADD"))},
+        "GROUP": tiling.group,
+        "SHARED_BYTES": tiling.shared_bytes,
+        "SCALE_COLUMNS": by_column,
+        "OUT": dtypes.c_type(out),
+        "A_TYPE": dtypes.c_type(a),
+        "B_TYPE": dtypes.c_type(b),
+    }
+
+
+def _tensor_maps(
+    backend: "CudaBackend", view: View, box_rows: int, box_columns: int
+) -> Callable[[int], bytes]:
+    """Return a function that describes to TMA a stack like `view` at any address."""
+    (batch, rows, columns), itemsize = view.shape, view.itemsize
+    depth, pitch, _ = (stride * itemsize for stride in view.strides)
+    # The stride of an axis of one element may be anything, but the driver checks it.
+    if rows == 1:
+        pitch = ceil_div(columns * itemsize, 16) * 16
+    if batch == 1 or depth == 0:
+        batch, depth = 1, rows * pitch
+    layout = (
+        (c_uint64 * 3)(columns, rows, batch), (c_uint64 * 2)(pitch, depth),
+        (c_uint32 * 3)(box_columns, box_rows, 1), (c_uint32 * 3)(1, 1, 1),
+        0, _SWIZZLES[box_columns * itemsize], _FETCH_256, 0,
+    )  # fmt: skip
+
+    @lru_cache(maxsize=256)  # a description holds no resource
+    def describe(address: int) -> bytes:
+        room = ctypes.create_string_buffer(_MAP_BYTES + _MAP_ALIGNMENT)
+        target = ceil_div(ctypes.addressof(room), _MAP_ALIGNMENT) * _MAP_ALIGNMENT
+        arguments = c_void_p(target), _ELEMENTS[itemsize], 3, c_void_p(address), *layout
+        backend.call("cuTensorMapEncodeTiled", *arguments)
+        return ctypes.string_at(target, _MAP_BYTES)
+
+    return describe
+
+
+def _scale_strides(scale: View | None) -> tuple[int, int, int]:
+    if scale is None:
+        return 0, 0, 0
+    (_, rows, columns), (batch, down, across) = scale.shape, scale.strides
+    return batch, down if rows > 1 else 0, across if columns > 1 else 0
+
+
+def plan(
+    backend: "CudaBackend", out: View, a: View, b: View, scale_a: View | None, scale_b: View | None
+) -> Product:
+    """Prepare products of stacks like these. `out`, `a` and `b.mT` have aligned rows.
+
+    The product uses only the addresses of its arguments.
+    """
+    (batch, m, k), n = a.shape, b.shape[2]
+    steps = ceil_div(k, BLOCK)
+    tiling = fp8_tiles.choose(batch, m, n, steps, backend.compute_units)
+    by_column = scale_b is not None and scale_b.shape[2] == n > 1
+    defines = macros(tiling, out.dtype, a.dtype, b.dtype, by_column)
+    kernel = backend.kernel("cuda/fp8/fp8_gemm.h", "fp8_gemm", "", (), **defines)
+    shared = tiling.shared_bytes
+    backend.allow_shared(kernel, shared)
+
+    (tile_m, tile_n, _, cluster_m, cluster_n, _), group = tiling, tiling.group
+    # Rows beyond the edge take TMA as long as real ones, and their products are never stored.
+    a_box = min(tile_m, ceil_div(m, 8) * 8) if cluster_n == 1 else tile_m // cluster_n
+    down, across = tiling.tiles(m, n)
+    tiles = batch * down * across
+    b_batch, b_step, b_column = _scale_strides(scale_b)
+    problem = _PROBLEM.pack(
+        *_scale_strides(scale_a), b_batch, b_column, b_step, m, n, steps,
+        max(m - tile_m, 0), max(ceil_div(n, group) * group - tile_n, 0), down, across, tiles,
+        min(down, _BAND_ROWS // (tile_m * cluster_m)), a.strides[0] != 0, b.strides[0] != 0,
+        (a_box * cluster_n + tile_n) * BLOCK,
+    )  # fmt: skip
+    map_a = _tensor_maps(backend, a, a_box, BLOCK)
+    map_b = _tensor_maps(backend, b.permute((0, 2, 1)), tile_n // cluster_m, BLOCK)
+    map_out = _tensor_maps(backend, out, tile_m, tiling.slab_columns(out.itemsize))
+    grid = min(tiles, backend.compute_units // tiling.cluster) * tiling.cluster
+    threads = tiling.threads
+
+    def launch(out: View, a: View, b: View, *scales: View | None) -> None:
+        maps = map_a(a.address), map_b(b.address), map_out(out.address)
+        kernel(grid, threads, *maps, problem, *scales, a, b, out, shared=shared)
+
+    return launch

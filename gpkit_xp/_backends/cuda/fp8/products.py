@@ -1,0 +1,183 @@
+"""FP8 on NVIDIA GPUs: the choice between cuBLASLt and our own kernel, and the quantizer."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ...._runtime.primitives.fp8 import Fp8, Product, as_stack
+from ...._runtime.view import View
+from ...._spec import dtypes
+from ...._spec.dtypes import DType
+from ...._spec.shapes import ceil_div
+from ..backend import CudaBackend
+from . import launch as fp8_launch
+from . import quantize as fp8_quantize
+
+_ALIGNMENT = 16  # of the rows that TMA and cuBLASLt read and write, in bytes
+_MT = (0, 2, 1)  # the axes of a stack's matrix transpose
+_TALL = 512  # from this many rows, cuBLASLt is the faster with scales per row and column
+_WORKSPACE = 1 << 20  # as PyTorch offers; with more, cuBLASLt may split K through memory
+_OUTER_VECTORS = 3  # of cublasLtMatmulMatrixScale_t
+
+
+def _has_aligned_rows(view: View) -> bool:
+    (batch, rows, columns), (depth, pitch, step) = view.shape, view.strides
+    bits = (depth if batch > 1 else 0) | (pitch if rows > 1 else 0)
+    return (
+        (step == 1 or columns == 1)
+        and (pitch >= columns or rows == 1)
+        and bits >= 0
+        and (bits * view.itemsize | view.address) % _ALIGNMENT == 0
+    )
+
+
+def _is_shared(view: View | None) -> bool:
+    """Whether one matrix serves the whole stack."""
+    return view is None or view.strides[0] == 0
+
+
+def _is_single(scale: View | None) -> bool:
+    return scale is None or scale.size == 1
+
+
+def _is_line(scale: View | None, axis: int, length: int) -> bool:
+    """Whether `scale` is a contiguous and aligned vector of `length` along `axis`."""
+    if scale is None or not scale.size == scale.shape[axis] == length:
+        return False
+    return scale.strides[axis] == 1 and scale.address % _ALIGNMENT == 0
+
+
+class Implementation(Fp8[CudaBackend]):
+    """Our kernel takes any product on Hopper. cuBLASLt takes the plain ones, from Ada on."""
+
+    @property
+    def has_tensor_cores(self) -> bool:
+        return self.backend.capability >= (8, 9)
+
+    def plan(
+        self, out: View, a: View, b: View, scale_a: View | None, scale_b: View | None, fast: bool
+    ) -> Product | None:
+        if not self.has_tensor_cores:
+            return None
+        shape, leading = out.shape, out.shape[:-2]
+        stack = (math.prod(leading), *shape[-2:])
+        # Each turns an operand into the stack that the GEMM takes, by a copy if it must.
+        stagers: list[Callable[[View], View]] = [
+            lambda x: self._target(x, stack),
+            lambda x: self._with_aligned_rows(as_stack(x, leading)),
+            lambda x: self._with_aligned_rows(as_stack(x, leading).permute(_MT)).permute(_MT),
+            *[lambda x: as_stack(self._scale(x), leading)] * 2,
+        ]
+        given = out, a, b, scale_a, scale_b
+        staged: list[Any] = [x and stage(x) for x, stage in zip(given, stagers, strict=True)]
+        copied = [at for at, x in enumerate(given) if x and x.address != staged[at].address]
+        product = self._plan_stacks(fast, *staged)
+        if product is None or not copied:
+            return product
+
+        def through_copies(*operands: Any) -> None:
+            staged = list(operands)
+            for at in copied:
+                staged[at] = stagers[at](operands[at])
+            product(*staged)
+            if 0 in copied:
+                self.backend.copy(operands[0], staged[0].reshape(shape))
+
+        return through_copies
+
+    def _plan_stacks(
+        self, fast: bool, out: View, a: View, b: View, scale_a: View | None, scale_b: View | None
+    ) -> Product | None:
+        if _is_shared(b) and _is_shared(scale_b) and (tall := self._joined(out, a, scale_a)):
+            out, a, scale_a = tall
+            b, scale_b = b.narrow(0, 0, 1), scale_b and scale_b.narrow(0, 0, 1)
+        (batch, m, k), n = a.shape, b.shape[2]
+        own = self.backend.capability == (9, 0) and fp8_launch.fits(batch, m, n, k)
+        if batch == 1 and (n | k) % 16 == 0 and out.itemsize > 1:
+            by_lines = m >= _TALL and _is_line(scale_a, 1, m) and _is_line(scale_b, 2, n)
+            if by_lines or (_is_single(scale_a) and _is_single(scale_b)):
+                product = self._plan_in_library(out, a, b, scale_a, scale_b, fast, by_lines)
+                if product is not None:
+                    return product
+        return fp8_launch.plan(self.backend, out, a, b, scale_a, scale_b) if own else None
+
+    @staticmethod
+    def _joined(out: View, a: View, scale_a: View | None) -> tuple[View, View, View | None] | None:
+        """Join the stack into one tall matrix, which fills whole tiles, if that takes no copy."""
+        batch, m, k = a.shape
+        out_shape, a_shape = (1, batch * m, out.shape[2]), (1, batch * m, k)
+        if not (out.can_reshape(out_shape) and a.can_reshape(a_shape)):
+            return None
+        if scale_a is not None:
+            _, rows, steps = scale_a.shape
+            if rows == steps == 1 and _is_shared(scale_a):
+                scale_a = scale_a.narrow(0, 0, 1)
+            elif rows == m and scale_a.can_reshape((1, batch * m, steps)):
+                scale_a = scale_a.reshape((1, batch * m, steps))
+            else:
+                return None
+        return out.reshape(out_shape), a.reshape(a_shape), scale_a
+
+    def _padded(self, shape: tuple[int, ...], dtype: DType) -> View:
+        unit = _ALIGNMENT // dtype.itemsize
+        whole = self.backend.empty((*shape[:2], ceil_div(shape[2], unit) * unit), dtype)
+        return whole.narrow(2, 0, shape[2])
+
+    def _with_aligned_rows(self, view: View) -> View:
+        if _has_aligned_rows(view):
+            return view
+        distinct = view.narrow(0, 0, 1) if _is_shared(view) else view
+        copy = self._padded(distinct.shape, view.dtype)
+        self.backend.copy(copy.reinterpret(dtypes.uint8), distinct.reinterpret(dtypes.uint8))
+        return copy.broadcast(view.shape)
+
+    def _target(self, out: View, stack: tuple[int, ...]) -> View:
+        whole_rows = stack[2] * out.itemsize % _ALIGNMENT == 0  # a store must not reach beyond one
+        if whole_rows and out.can_reshape(stack) and _has_aligned_rows(out.reshape(stack)):
+            return out.reshape(stack)
+        return self._padded(stack, out.dtype)
+
+    def _scale(self, scale: View) -> View:
+        """cuBLASLt wants a scale per tensor to be aligned."""
+        is_awkward = scale.size == 1 and scale.address % _ALIGNMENT
+        return self.backend.clone(scale) if is_awkward else scale
+
+    def _plan_in_library(
+        self,
+        out: View,
+        a: View,
+        b: View,
+        scale_a: View | None,
+        scale_b: View | None,
+        fast: bool,
+        by_lines: bool,
+    ) -> Product | None:
+        self.backend.load_library("cublasLt")
+        from ..matmul.cublaslt import Attribute, CublasLt
+
+        of_a, of_b = int(Attribute.B_SCALE_POINTER), int(Attribute.A_SCALE_POINTER)
+
+        def pointers(scale_a: View | None, scale_b: View | None) -> list[tuple[int, View]]:
+            return [(name, x) for name, x in ((of_a, scale_a), (of_b, scale_b)) if x is not None]
+
+        settings = [(int(Attribute.FAST_ACCUM), int(fast))]
+        if by_lines:
+            modes = Attribute.A_SCALE_MODE, Attribute.B_SCALE_MODE
+            settings += [(int(mode), _OUTER_VECTORS) for mode in modes]
+        plan = self.backend.get(CublasLt).plan(
+            "matmul_fp8", out, a, b, False, tuple(settings), pointers(scale_a, scale_b), _WORKSPACE
+        )
+        if plan is None:
+            return None
+        run = plan.run
+        if scale_a is None or scale_b is None:
+            return lambda out, a, b, left, right, _: run(out, a, b, pointers(left, right))
+
+        def with_both(out: View, a: View, b: View, left: Any, right: Any, _: object) -> None:
+            run(out, a, b, ((of_a, left), (of_b, right)))
+
+        return with_both
+
+    def quantize(self, x: View, block: tuple[int, int], values: View, scales: View) -> bool:
+        whole_runs = (block[1] | x.shape[2]) % 8 == 0 and _has_aligned_rows(x)
+        return fp8_quantize.launch(self.backend, x, block, values, scales, 8 if whole_runs else 1)

@@ -1,0 +1,1 @@
+"""Factorizations on CUDA."""

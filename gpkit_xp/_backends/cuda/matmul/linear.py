@@ -1,0 +1,60 @@
+"""A linear layer and its GELU in one kernel: cuBLASLt's epilogue, or ours for a small layer."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from ...._runtime.plans import Plans
+from ...._runtime.primitives.products import Linear
+from ...._runtime.view import View
+from ...gpu.products import plan_direct, through_copies
+from ..backend import CudaBackend
+from . import padding, products
+
+# Values of cublasLtMatmulDescAttributes_t and cublasLtEpilogue_t.
+_EPILOGUE, _BIAS_POINTER, _GELU_BIAS = 7, 8, 36
+
+# Takes `out`, `x`, `weight` and `bias`, and returns False if it did not compute the layer.
+Run: TypeAlias = Callable[[View, View, View, View], bool | None]
+
+
+def _decline(*views: View) -> bool:
+    return False
+
+
+class Implementation(Linear[CudaBackend]):
+    def __init__(self, backend: CudaBackend) -> None:
+        super().__init__(backend)
+        self._plans: Plans[Run] = Plans()
+
+    def linear_bias_gelu(self, out: View, x: View, weight: View, bias: View) -> bool:
+        key = (
+            out.shape, x.shape, x.strides, weight.strides, bias.strides, x.dtype,
+            x.address & 255, weight.address & 255, bias.address & 255,
+        )  # fmt: skip
+        run = self._plans.get(key) or self._plans.keep(key, self._plan(out, x, weight, bias))
+        return run(out, x, weight, bias) is not False
+
+    def _plan(self, out: View, x: View, weight: View, bias: View) -> Run:
+        backend = self.backend
+        out, a, b = (view.reshape((1, *view.shape)) for view in (out, x, weight.permute((1, 0))))
+        if products.is_small(out, a):
+            return plan_direct(backend, out, a, b, products.precise(backend, out.dtype), bias)
+        # The tanh of the library's epilogue is good to 5e-6, which only 16-bit results can afford.
+        fits = products.fits_library(backend, out, a, b) if out.itemsize == 2 else None
+        if fits is None:
+            return _decline
+        if padding.pays(out, a, b):
+            stacks = (out, a, b, bias.reshape((1, 1, bias.size)))
+            return padding.plan(backend, stacks, self._plan_epilogue) or _decline
+        fits.append(bias.is_contiguous and bias.address % 16 == 0)
+        if not all(fits):
+            return through_copies(self.linear_bias_gelu, fits)
+        return self._plan_epilogue(out, a, b, bias) or _decline
+
+    def _plan_epilogue(self, out: View, a: View, b: View, bias: View) -> padding.Run | None:
+        settings, pointers = ((_EPILOGUE, _GELU_BIAS),), ((_BIAS_POINTER, bias),)
+        library = products.library(self.backend)
+        plan = library.plan("linear_bias_gelu", out, a, b, settings=settings, pointers=pointers)
+        if plan is None:
+            return None
+        return lambda out, x, weight, bias: plan.run(out, x, weight, ((_BIAS_POINTER, bias),))

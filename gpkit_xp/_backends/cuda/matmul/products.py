@@ -1,0 +1,110 @@
+"""Matrix products on CUDA: our kernels for narrow shapes and for integers, else cuBLASLt."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ...._runtime.view import View
+from ...._spec import dtypes
+from ...._spec.dtypes import DType
+from ...gpu import products
+from ...gpu.products import Run
+from ..backend import CudaBackend
+from . import padding, skinny_matmul
+
+if TYPE_CHECKING:
+    from .cublaslt import CublasLt
+
+TALL = 1 << 14  # the least extent that the narrow kernels take
+# Up to these, a thread for each element is done before cuBLASLt would have started.
+SHORT, FEW_TERMS = 64, 1 << 21
+TINY = 1 << 10  # terms of one matrix; cuBLASLt spends a whole tile on each
+LARGEST_EXTENT = (1 << 31) - 16  # that cuBLASLt takes, once it is padded
+
+
+def library(backend: CudaBackend) -> "CublasLt":
+    """Return the device's cuBLASLt. Its bindings take time to import, so they wait until now."""
+    backend.load_library("cublasLt")
+    from .cublaslt import CublasLt
+
+    return backend.get(CublasLt)
+
+
+def is_small(out: View, a: View) -> bool:
+    """Whether a launch takes longer than this product of stacks."""
+    return a.shape[2] <= SHORT and out.size * a.shape[2] <= FEW_TERMS
+
+
+def precise(backend: CudaBackend, dtype: DType) -> DType:
+    """Return the dtype for sums that cost no time: float64 for float32, if the GPU has it fast."""
+    is_free = dtype == dtypes.float32 and skinny_matmul.is_supported(backend, dtype)
+    return dtypes.float64 if is_free else products.arithmetic(dtype)[1]
+
+
+def fits_library(backend: CudaBackend, out: View, a: View, b: View) -> list[bool] | None:
+    """Return which of the stacks have strides that cuBLASLt takes, or None if they are too long."""
+    if max(*out.shape, a.shape[2]) > LARGEST_EXTENT:
+        return None
+    lt = library(backend)
+    return [lt.takes(out, as_result=True), lt.takes(a), lt.takes(b)]
+
+
+def _matrix(stack: View) -> View:
+    return stack.reshape(stack.shape[1:])
+
+
+class Implementation(products.Implementation):
+    backend: CudaBackend
+
+    def plan_stacks(self, out: View, a: View, b: View, use_tf32: bool) -> Run:
+        backend, dtype = self.backend, out.dtype
+        (_, m, n), k = out.shape, a.shape[2]
+        if is_small(out, a):
+            return products.plan_direct(backend, out, a, b, precise(backend, dtype))
+        if m * n * k <= TINY and k <= SHORT:
+            return products.plan_direct(backend, out, a, b, products.arithmetic(dtype)[1])
+        run = None
+        if dtype not in dtypes.INTEGER:
+            run = self._plan_narrow(out, a, b) or self._plan_library(out, a, b, use_tf32)
+        return run or super().plan_stacks(out, a, b, use_tf32)
+
+    def _plan_narrow(self, out: View, a: View, b: View) -> Run | None:
+        (batch, m, n), k = out.shape, a.shape[2]
+        if (
+            batch > 1
+            or max(m, n, k) < TALL
+            or not skinny_matmul.is_supported(self.backend, out.dtype)
+        ):
+            return None
+        if m < n:
+            run = self._plan_narrow(*(view.permute((0, 2, 1)) for view in (out, b, a)))
+            return run and (lambda out, a, b: run(out, b, a))
+        x, w = _matrix(a), _matrix(b)
+        if k < m:
+            rows = skinny_matmul.apply_tiling(x, w) if skinny_matmul.apply_pays(x) else None
+            return rows and skinny_matmul.plan_apply(self.backend, _matrix(out), x, w, rows)
+        u = x.permute((1, 0))
+        tiling = skinny_matmul.gram_tiling(u, w) if skinny_matmul.gram_pays(u, w) else None
+        return tiling and self.plan_gram(out, u, w, tiling)
+
+    def plan_gram(self, out: View, u: View, v: View, tiling: skinny_matmul.GramTiling) -> Run:
+        """Plan to set the stack `out` to `u.T @ v`."""
+        parts, gram = skinny_matmul.plan_gram(self.backend, u, v, tiling)
+        finish = products.plan_finish(self.backend, out, parts, dtypes.float64)
+        return lambda out, u, v: finish(out, gram(u, v))
+
+    def _plan_library(self, out: View, a: View, b: View, use_tf32: bool) -> Run | None:
+        backend = self.backend
+        fits = fits_library(backend, out, a, b)
+        if fits is None:
+            return None
+
+        def plan_as_they_are(out: View, a: View, b: View) -> Run | None:
+            plan = library(backend).plan("matmul", out, a, b, use_tf32=use_tf32)
+            return plan.run if plan else None
+
+        on_tensor_cores = out.itemsize == 2 or (use_tf32 and out.dtype == dtypes.float32)
+        if on_tensor_cores and padding.pays(out, a, b):
+            return padding.plan(backend, (out, a, b), plan_as_they_are)
+        if all(fits):
+            return plan_as_they_are(out, a, b)
+        return products.through_copies(partial(self.matmul, use_tf32=use_tf32), fits)

@@ -1,0 +1,206 @@
+"""Matrix products on the portable kernels of csrc/portable/linalg/matmul*.h."""
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TypeAlias, TypeVar
+
+from ..._compiler.render import render_cast, render_op
+from ..._runtime.launch import Kernel
+from ..._runtime.plans import Plans
+from ..._runtime.primitives.products import Products
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.dtypes import DType
+from ..._spec.shapes import ceil_div, ceil_pow2
+from .backend import KernelBackend
+
+EACH = 4  # a thread's rows and columns of a tile; twice that in large matrices
+PADDING = 4  # of a staged line
+STAGED_BYTES = 20 << 10
+SHORTEST_SPAN = 256  # of the inner dimension
+GROUPS_PER_UNIT = 8
+
+R = TypeVar("R")
+# Computes one planned product. It uses only the addresses of `out`, `a` and `b`.
+Run: TypeAlias = Callable[[View, View, View], None]
+
+
+@cache
+def arithmetic(dtype: DType) -> tuple[DType, DType]:
+    """Return the dtypes that the kernels store `dtype` as, and usually sum it as."""
+    if dtype in dtypes.INTEGER:
+        stored = dtypes.from_name(f"uint{8 * dtype.itemsize}")
+        return stored, dtypes.uint64 if dtype.itemsize == 8 else dtypes.uint32
+    return dtype, dtypes.float32 if dtype in dtypes.HALF else dtype
+
+
+def kernel_source(dtype: DType, summed: DType, gelu: bool = False) -> tuple[str, dict[str, object]]:
+    """Return the preamble and the macros of csrc/portable/linalg/matmul.h."""
+    stored, _ = arithmetic(dtype)
+    preamble = render_cast("widen", stored, summed) + render_cast("narrow", summed, stored)
+    return preamble + (render_op("activate", "gelu", summed) if gelu else ""), {
+        "T": dtypes.c_type(stored),
+        "ACC": dtypes.c_type(summed),
+        "COMPLEX": stored in dtypes.COMPLEX,
+        "INTEGER": stored in dtypes.INTEGER,
+        "EPILOGUE": gelu,
+    }
+
+
+def tile_defines(capacity: int, each: int, side_bits: int, depth_bits: int) -> dict[str, object]:
+    """Return the further macros of csrc/portable/linalg/matmul_tiled.h."""
+    return {
+        "CAPACITY": capacity,
+        "PADDING": PADDING,
+        "EACH": each,
+        "SIDE_BITS": side_bits,
+        "DEPTH_BITS": depth_bits,
+    }
+
+
+def _kernel(
+    backend: KernelBackend, name: str, dtype: DType, summed: DType, gelu: bool = False
+) -> Kernel:
+    preamble, defines = kernel_source(dtype, summed, gelu)
+    return backend.kernel("portable/linalg/matmul.h", name, preamble, (), **defines)
+
+
+def _geometry(out: View, a: View, b: View, bias_stride: int = 0) -> bytes:
+    strides = (*out.strides, *a.strides, *b.strides, bias_stride)
+    return struct.pack("14q", *out.shape, a.shape[2], *strides)
+
+
+def plan_direct(
+    backend: KernelBackend, out: View, a: View, b: View, summed: DType, bias: View | None = None
+) -> Callable[..., None]:
+    """Plan one thread for each element of the stack `out`, whose matrices have under 2**31.
+
+    With a `bias`, the plan takes one as well, adds it to each row and applies GELU.
+    """
+    threads = backend.group_size
+    kernel = _kernel(backend, "matmul_direct", out.dtype, summed, bias is not None)
+    groups = ceil_div(out.size, threads)
+    geometry = _geometry(out, a, b, 0 if bias is None else bias.strides[0])
+    return lambda out, a, b, bias=None: kernel(groups, threads, out, a, b, bias, geometry)
+
+
+def plan_finish(
+    backend: KernelBackend, out: View, parts: int, summed: DType
+) -> Callable[[View, View], None]:
+    """Plan to set the stack `out` to the sum of the `parts` stacks of a contiguous array."""
+    threads = backend.group_size
+    lanes = min(ceil_pow2(ceil_div(parts, 4)), max(threads // 8, 1))
+    kernel = _kernel(backend, "matmul_finish", out.dtype, summed)
+    groups, geometry = ceil_div(out.size, threads // lanes), _geometry(out, out, out)
+    return lambda out, partial: kernel(groups, threads, out, partial, geometry, parts, lanes)
+
+
+def through_copies(compute: Callable[..., R], fits: Sequence[bool]) -> Callable[..., R]:
+    """Plan to call `compute` with a result and operands, contiguous where they do not fit."""
+
+    def run(out: View, *operands: View) -> R:
+        backend = out.backend
+        pairs = zip(operands, fits[1:], strict=True)
+        copies = [view if fit else backend.clone(view) for view, fit in pairs]
+        result = out if fits[0] else backend.empty(out.shape, out.dtype)
+        outcome = compute(result, *copies)
+        if result is not out:
+            backend.copy(out, result)
+        return outcome
+
+    return run
+
+
+def _as_matrices(out: View, a: View, b: View) -> tuple[View, View, View]:
+    """Return the views with two axes for each matrix, and the same leading axes."""
+    if b.ndim == 1:
+        out, b = out.reshape((*out.shape, 1)), b.reshape((b.size, 1))
+    if a.ndim == 1:
+        out, a = out.reshape((*out.shape[:-1], 1, out.shape[-1])), a.reshape((1, a.size))
+    leading = out.shape[:-2]
+    return out, a.broadcast(leading + a.shape[-2:]), b.broadcast(leading + b.shape[-2:])
+
+
+def _box(threads: int, m: int, n: int) -> tuple[int, int]:
+    """Return how many threads lie across and down a tile: a square, if the matrix fills one."""
+    side = ceil_pow2(math.isqrt(threads))
+    across, down = (min(ceil_pow2(ceil_div(extent, EACH)), 2 * side) for extent in (n, m))
+    xs = min(across, max(side, threads // down))
+    return xs, min(down, threads // xs)
+
+
+def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
+    (batch, m, n), k, threads = out.shape, a.shape[2], backend.group_size
+    _, summed = arithmetic(out.dtype)
+    xs, ys = _box(threads, m, n)
+    is_large = xs == ys and xs * ys == threads and min(m, n) >= 32 * xs and k >= 64
+    each = 2 * EACH if is_large and summed.itemsize == 4 else EACH
+    capacity = min(STAGED_BYTES, backend.local_memory - 256) // summed.itemsize
+    room = capacity // (each * (xs + ys) + 2 * PADDING)
+    depth = min(ceil_pow2(room + 1) // 2, 16 if is_large else ceil_pow2(k))
+    tiles = batch * ceil_div(m, each * ys) * ceil_div(n, each * xs)
+    wanted = max(backend.compute_units * GROUPS_PER_UNIT // tiles, 1)
+    span = ceil_div(max(ceil_div(k, wanted), SHORTEST_SPAN), depth) * depth
+    spans = ceil_div(k, span)
+    bits = [extent.bit_length() - 1 for extent in (xs, ys, depth)]
+    side_bits, depth_bits = bits[1:] if is_large and each * depth >= xs > 1 else (0, 0)
+    preamble, defines = kernel_source(out.dtype, summed)
+    defines |= tile_defines(capacity, each, side_bits, depth_bits)
+    kernel = backend.kernel(
+        "portable/linalg/matmul_tiled.h", "matmul_tiled", preamble, (), **defines
+    )
+    groups, arguments = tiles * spans, (_geometry(out, a, b), span, *bits)
+    if spans == 1:
+        return lambda out, a, b: kernel(groups, threads, out, a, b, None, *arguments)
+    finish = plan_finish(backend, out, spans, summed)
+
+    def run(out: View, a: View, b: View) -> None:
+        parts = backend.empty((spans, batch, m, n), summed)
+        kernel(groups, threads, out, a, b, parts, *arguments)
+        finish(out, parts)
+
+    return run
+
+
+class Implementation(Products[KernelBackend]):
+    def __init__(self, backend: KernelBackend) -> None:
+        super().__init__(backend)
+        self._plans: Plans[Run] = Plans()
+
+    def matmul(self, out: View, a: View, b: View, *, use_tf32: bool = False) -> None:
+        first, second = a.address, b.address
+        key = (
+            a.shape, b.shape, a.strides, b.strides, out.strides, out.dtype, use_tf32,
+            out.address & 255, first & 255, second & 255, first == second,
+        )  # fmt: skip
+        run = self._plans.get(key) or self._plans.keep(key, self._plan(out, a, b, use_tf32))
+        run(out, a, b)
+
+    def _plan(self, out: View, a: View, b: View, use_tf32: bool) -> Run:
+        backend = self.backend
+        if not out.size or not a.size:
+            return lambda out, a, b: backend.fill(out, 0)
+        out, a, b = _as_matrices(out, a, b)
+        (m, k), n = a.shape[-2:], b.shape[-1]
+        batch = out.size // (m * n)
+        repeats_b = b.can_reshape((batch, k, n)) and not b.reshape((batch, k, n)).strides[0]
+        if repeats_b and a.can_reshape((batch * m, k)) and out.can_reshape((batch * m, n)):
+            batch, m, b = 1, batch * m, b.strided((k, n), b.strides[-2:])
+        stacks = ((out, (batch, m, n)), (a, (batch, m, k)), (b, (batch, k, n)))
+        fits = [view.can_reshape(shape) for view, shape in stacks]
+        if all(fits):
+            out, a, b = (view.reshape(shape) for view, shape in stacks)
+            return self.plan_stacks(out, a, b, use_tf32)
+        run = through_copies(partial(self.matmul, use_tf32=use_tf32), fits)
+        return lambda out, a, b: run(*_as_matrices(out, a, b))
+
+    def plan_stacks(self, out: View, a: View, b: View, use_tf32: bool) -> Run:
+        """Plan the product of stacks along one axis, none of them empty."""
+        backend = self.backend
+        (_, m, n), k = out.shape, a.shape[2]
+        fills_device = out.size >= backend.compute_units * GROUPS_PER_UNIT * backend.group_size
+        if m * n <= backend.group_size and k <= (1024 if fills_device else 64):
+            return plan_direct(backend, out, a, b, arithmetic(out.dtype)[1])
+        return _plan_tiled(backend, out, a, b)

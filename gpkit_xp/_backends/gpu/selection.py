@@ -1,0 +1,53 @@
+"""Stream compaction with csrc/portable/scan/select.h."""
+
+from ..._runtime.primitives.selection import Selection
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.shapes import ceil_div
+from .backend import KernelBackend
+from .indexed_copy import Lookup, move_lines
+
+GROUPS_PER_UNIT = 8  # every group adds up the counts of those before it, so there are not many
+BATCH_BYTES = 16  # what a thread loads before it stores
+_MASK_BYTES = 16  # what a thread reads of the mask at a time
+
+
+class Implementation(Selection[KernelBackend]):
+    def positions(self, mask: View) -> View:
+        return self._compact(None, mask)
+
+    def select(self, source: View, mask: View) -> View:
+        if source.ndim == 1 and source.address % source.itemsize == 0:
+            return self._compact(source, mask)
+        positions = self._compact(None, mask)
+        out = self.backend.empty((positions.size, *source.shape[1:]), source.dtype)
+        move_lines(out, source, 0, 1, Lookup(positions, mask.size, source.strides[0]))
+        return out
+
+    def _compact(self, source: View | None, mask: View) -> View:
+        backend, n, threads = self.backend, mask.size, self.backend.group_size
+        dtype = dtypes.int64 if source is None else source.dtype
+        if n == 0:
+            return backend.empty((0,), dtype)
+        if mask.address % _MASK_BYTES:
+            mask = backend.clone(mask)
+        tile = _MASK_BYTES * threads
+        span = ceil_div(n, tile * GROUPS_PER_UNIT * backend.compute_units) * tile
+        groups = ceil_div(n, span)
+        count, select = (
+            backend.kernel(
+                "portable/scan/select.h",
+                name,
+                WORD_BYTES=dtype.itemsize,
+                POSITIONS=source is None,
+                BATCH=max(BATCH_BYTES // max(dtype.itemsize, 4), 2),
+            )
+            for name in ("count_selected", "select_elements")
+        )
+        counts = backend.empty((groups,), dtypes.int64)
+        count(groups, threads, counts, mask, n, span)
+        out = backend.empty((int(backend.to_numpy(counts).sum()),), dtype)
+        if out.size:
+            stride = 0 if source is None else source.strides[0]
+            select(groups, threads, out, source, mask, counts, n, span, stride, out.size)
+        return out

@@ -1,0 +1,90 @@
+"""The merge sort of csrc/portable/sort/sort.h, and bisection."""
+
+from functools import cache
+from typing import Any
+
+from ..._runtime.primitives.sorts import Detail, Sorts, Tally
+from ..._runtime.view import View
+from ..._spec import dtypes
+from ..._spec.dtypes import DType
+from ..._spec.shapes import ceil_div
+from . import value_range
+from .backend import KernelBackend
+
+# Elements per thread, by their size. A tile and its tags fit the 32 KB that OpenCL promises.
+ITEMS = {1: 17, 2: 17, 4: 17, 8: 11}
+FEW_PER_UNIT = 8  # so many groups run at once
+
+
+def order_of(dtype: DType) -> dict[str, Any]:
+    """Return the macros that csrc/portable/sort/order.h needs."""
+    key = dtypes.c_type(dtype)
+    infinity = value_range.INFINITY[key] if dtype in dtypes.HALF else 0
+    return {"KEY": key, "HALF_INFINITY": infinity, "BOOLEAN": dtype == dtypes.bool_}
+
+
+@cache
+def merging(dtype: DType, tag: DType, descending: bool, tagged: bool) -> dict[str, Any]:
+    """Return the macros that csrc/portable/sort/sort.h needs."""
+    kind = {"TAG": dtypes.c_type(tag), "DESCENDING": descending, "TAGGED": tagged}
+    return {**order_of(dtype), **kind, "ITEMS": ITEMS[dtype.itemsize]}
+
+
+class Implementation(Sorts[KernelBackend]):
+    def sort(self, rows: View, descending: bool) -> View:
+        return self._merge_sort(rows, descending, tagged=False)
+
+    def argsort(self, rows: View, descending: bool) -> View:
+        return self._merge_sort(rows, descending, tagged=True)
+
+    def search(self, ordered: View, values: View, right: bool) -> View:
+        return self._bisect("search", dtypes.int64, ordered, values, right)
+
+    def contains(self, ordered: View, values: View) -> View:
+        return self._bisect("contains", dtypes.bool_, ordered, values)
+
+    def tally(self, values: View, detail: Detail) -> Tally | None:
+        return value_range.tally(self.backend, values, detail)
+
+    def _bisect(self, name: str, dtype: DType, ordered: View, values: View, *more: bool) -> View:
+        backend, threads = self.backend, self.backend.group_size
+        out = backend.empty(values.shape, dtype)
+        kernel = backend.kernel("portable/sort/search.h", name, **order_of(values.dtype))
+        groups = ceil_div(out.size, threads)
+        kernel(groups, threads, out, ordered, values, ordered.size, out.size, *more)
+        return out
+
+    def _merge_sort(self, source: View, descending: bool, *, tagged: bool) -> View:
+        backend, threads = self.backend, self.backend.group_size
+        (rows, n), items = source.shape, ITEMS[source.itemsize]
+        tag = dtypes.int64 if n >> 32 else dtypes.uint32
+        defines = merging(source.dtype, tag, descending, tagged)
+        width = items * threads
+        tiles, lanes = ceil_div(n, width), min(ceil_div(n, items), threads)
+
+        def results(is_last: bool) -> tuple[View | None, View | None, bool]:
+            """Return where a pass puts its keys and its tags, and whether it keeps the keys."""
+            if tagged and is_last:
+                return None, backend.empty(source.shape, dtypes.int64), False
+            tags = backend.empty(source.shape, tag) if tagged else None
+            return backend.empty(source.shape, source.dtype), tags, True
+
+        keys, tags, wants_keys = results(tiles == 1)
+        kernel = backend.kernel("portable/sort/sort.h", "sort_tiles", **defines)
+        groups = ceil_div(rows, threads // lanes) * tiles
+        kernel(groups, threads, keys, tags, source, rows, n, tiles, lanes, wants_keys)
+        if tiles > 1:
+            find = backend.kernel("portable/sort/sort.h", "find_splits", **defines)
+            merge = backend.kernel("portable/sort/sort.h", "merge_runs", **defines)
+            many = groups > FEW_PER_UNIT * backend.compute_units
+            splits = backend.empty((groups,), dtypes.int64) if many else None
+            while width < n:
+                runs, sizes = (keys, tags), (n, tiles, width)
+                keys, tags, wants_keys = results(2 * width >= n)
+                if many:
+                    find(ceil_div(groups, threads), threads, splits, runs[0], groups, *sizes)
+                merge(groups, threads, keys, tags, *runs, splits, *sizes, wants_keys, many)
+                width *= 2
+        result = tags if tagged else keys
+        assert result is not None
+        return result

@@ -1,1 +1,0 @@
-"""What every layer shares: dtypes, errors, the op table, memory and the backend interface."""

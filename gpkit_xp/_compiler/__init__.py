@@ -1,0 +1,1 @@
+"""Turns recorded work into kernels: planning, rendering, building and the cache."""

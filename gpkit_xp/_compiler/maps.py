@@ -1,0 +1,127 @@
+"""Plans a map: chooses its kernel and its grid from the layout of its operands."""
+
+import math
+from typing import TYPE_CHECKING
+
+from .._runtime.expression import Request
+from .._runtime.job import Launch, Plan
+from .._runtime.view import View
+from .._spec.shapes import ceil_div, ceil_pow2
+from . import layout
+from .layout import Axis
+from .operands import Variant, Walk, preamble
+
+if TYPE_CHECKING:
+    from .._backends.gpu.backend import KernelBackend
+
+BATCH = 8  # the most single elements of each operand that a thread has in flight
+
+TILE_UNROLL = 16  # elements of a tile for each thread, if one 4-byte input is turned
+SECTOR = 32  # bytes that the memory system writes at once
+TILE_BYTES = 24  # the most that the turned inputs may take for each element
+
+
+def plan(backend: "KernelBackend", request: Request, wait: bool) -> Plan | None:
+    """Plan `request`. Without `wait`, return None unless its kernel is built."""
+    operands = [*request.outputs, *request.inputs]
+    axes = layout.axes_of(request.shape, operands)
+    axes.sort(key=lambda axis: -abs(axis.strides[0]))
+    axes = layout.collapse(axes, len(operands))
+    size = math.prod(request.shape)
+    turn = _axis_to_turn(axes, len(request.outputs))
+    if turn is None:
+        path, name = "portable/map/map.h", "gk_map_kernel"
+        variant, groups, job = _straight(backend.group_size, request, operands, axes)
+    else:
+        axes.insert(-1, axes.pop(turn))
+        path, name = "portable/map/map_tiles.h", "gk_map_tiles"
+        variant, groups, job = _tiled(backend.group_size, request, operands, axes)
+    kernel = layout.kernel_for(backend, path, name, preamble(variant), size, wait)
+    if kernel is None:
+        return None
+    slots = range(len(operands) + len(request.expression.scalars))
+    return Plan("map", [Launch(kernel, groups, backend.group_size, slots, job)])
+
+
+def _is_flat(axes: list[Axis], k: int) -> bool:
+    stride = 1
+    for axis in reversed(axes):
+        if axis.strides[k] != stride:
+            return False
+        stride *= axis.extent
+    return True
+
+
+def _straight(
+    threads: int, request: Request, operands: list[View], axes: list[Axis]
+) -> tuple[Variant, int, bytes]:
+    walks = layout.walks_along(axes[-1])
+    walks = [Walk.FLAT if _is_flat(axes, k) else walk for k, walk in enumerate(walks)]
+    width = layout.VECTOR_BYTES // max(view.itemsize for view in operands)
+    # One vector a thread fills the memory system. A second spreads the cost of finding many views.
+    unroll = 2 if walks.count(Walk.UNIT) > 2 else 1
+    if Walk.STRIDED in walks:
+        width, unroll = 1, min(2 * width, BATCH)
+    variant = Variant(
+        request.expression,
+        tuple(walks),
+        len(axes),
+        layout.is_wide(axes),
+        width,
+        unroll,
+        batch=min(width * unroll, BATCH),
+    )
+    size = math.prod(request.shape)
+    vector = layout.loads_vectors(axes, len(axes) - 1, operands, width)
+    return variant, ceil_div(size, threads * width * unroll), layout.pack(axes, size, vector)
+
+
+def _axis_to_turn(axes: list[Axis], outputs: int) -> int | None:
+    """Return the axis along which a transposed input is dense, if a tile would help."""
+    if axes[-1].extent < TILE_UNROLL:
+        return None
+    for k, step in enumerate(axes[-1].strides[outputs:], outputs):
+        for at, axis in enumerate(axes[:-1]):
+            if abs(step) > 1 and abs(axis.strides[k]) == 1 and axis.extent >= 4:
+                return at
+    return None
+
+
+def _tiled(
+    threads: int, request: Request, operands: list[View], axes: list[Axis]
+) -> tuple[Variant, int, bytes]:
+    *batch, down, across = axes
+    walks = layout.walks_along(across)
+    turned = 0
+    for k, view in enumerate(request.inputs, len(request.outputs)):
+        dense = walks[k] == Walk.STRIDED and abs(down.strides[k]) == 1
+        if dense and turned + view.itemsize <= TILE_BYTES:
+            walks[k] = Walk.TURNED
+            turned += view.itemsize
+    unroll = TILE_UNROLL // (1 if turned <= 4 else 2 if turned <= 8 else 4)
+    area = threads * unroll
+    # Each end of a row may write part of a sector, so ragged rows get wider tiles.
+    ragged = down.strides[0] * operands[0].itemsize % SECTOR != 0
+    rows = 1 << (area.bit_length() - 1) // 2 - ragged
+    rows = max(min(rows, ceil_pow2(down.extent)), area // ceil_pow2(across.extent))
+    rows = min(max(rows, unroll), threads)
+    columns = area // rows
+    tiles_down, tiles_across = ceil_div(down.extent, rows), ceil_div(across.extent, columns)
+    variant = Variant(
+        request.expression,
+        tuple(walks),
+        len(axes),
+        layout.is_wide(axes),
+        1,
+        unroll,
+        batch=min(unroll, BATCH),
+    )
+    job = layout.pack(
+        axes,
+        *layout.divider(tiles_across),
+        *layout.divider(tiles_down),
+        rows.bit_length() - 1,
+        columns.bit_length() - 1,
+        SECTOR // operands[0].itemsize - 1,
+    )
+    return variant, math.prod(axis.extent for axis in batch) * tiles_down * tiles_across, job

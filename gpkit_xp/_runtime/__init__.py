@@ -1,0 +1,1 @@
+"""Memory, views, queues, launches, tracing, and the interfaces of the primitives."""

@@ -1,0 +1,164 @@
+"""The backend interface: what a device must provide, and what every device gets from it."""
+
+import importlib
+import importlib.util
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from . import job, trace
+from .expression import Request
+from .job import Plan
+from .memory import Pool
+from .runtime import Queue, Runtime
+from .view import View
+
+__all__ = ["B", "Backend", "Family", "Plan", "Request"]
+
+B = TypeVar("B", bound="Backend")
+F = TypeVar("F", bound="Family[Any]")
+
+
+class Family(Generic[B]):
+    """A group of primitives beyond map and reduce, declared in `families/`.
+
+    A backend provides one through a class called `Implementation` in the module named `module`, in
+    the first of its `packages` that has such a module. It is imported on first use.
+    """
+
+    module: ClassVar[str]
+
+    def __init__(self, backend: B) -> None:
+        self.backend = backend
+
+
+class Backend(Runtime):
+    """One device. It sees memory only as `View`s, which the core's gates hand out."""
+
+    kind: ClassVar[str]
+    packages: ClassVar[tuple[str, ...]]
+
+    def __init__(self, index: int, name: str, capacity: int, *, caching: bool) -> None:
+        self.index = index
+        self.name = name
+        self.pool = Pool(self, capacity, caching)
+        self._families: dict[type, Any] = {}
+
+    # What a device provides.
+
+    def allocate(self, nbytes: int) -> tuple[int, object]:
+        """Return new memory as (address, handle), or raise `MemoryError`.
+
+        The address is 0 on a device that has handles only. `nbytes` is at least 1.
+        """
+        raise NotImplementedError
+
+    def release(self, address: int, handle: Any) -> None:
+        """Give back what `allocate` returned, once the work queued on it is done."""
+
+    def release_foreign(self, owner: object, queue: Queue) -> None:
+        """Drop `owner`, which keeps another library's memory alive, once our work on it is done.
+
+        Called when an adopted buffer dies: on any thread, perhaps at exit. It must not block.
+        """
+
+    def shed(self) -> None:
+        """Free what the backend holds outside the pool, such as plans, because memory is short."""
+
+    def upload(self, target: View, source: NDArray[Any]) -> None:
+        """Copy between contiguous arrays of one size. `source` may change as soon as it returns."""
+        raise NotImplementedError
+
+    def download(self, target: NDArray[Any], source: View) -> None:
+        """Copy between contiguous arrays of one size, after the queued work, and wait for it."""
+        raise NotImplementedError
+
+    def wait(self) -> None:
+        """Return when the whole device is idle, other libraries' streams included."""
+
+    def order(self, earlier: Queue, later: Queue) -> None:
+        """Make work that `later` gets from now on wait for the work that `earlier` has now."""
+
+    def launch_failed(self, status: int, kernel: str) -> None:
+        """Raise the exception for the driver `status` that launching a `NativeKernel` returned."""
+        raise NotImplementedError
+
+    def plan(self, request: Request, wait: bool) -> Plan | None:
+        """Plan a map or a reduction. Without `wait`, return None if a kernel is not built."""
+        raise NotImplementedError
+
+    # What every device gets.
+
+    def find(self, family: type[F]) -> F | None:
+        """Return this device's implementation of `family`, if it has one."""
+        if family not in self._families:
+            names = (f"gpkit_xp._backends.{package}.{family.module}" for package in self.packages)
+            name = next(filter(importlib.util.find_spec, names), None)
+            found = importlib.import_module(name).Implementation(self) if name else None
+            self._families.setdefault(family, found)
+        return cast("F | None", self._families[family])
+
+    def get(self, family: type[F]) -> F:
+        """Return this device's implementation of a `family` that every device has."""
+        found = self.find(family)
+        assert found is not None, f"{self.device} has no {family.module}"
+        return found
+
+    def supports(self, dtype: DType) -> bool:
+        """Whether arrays of `dtype` can live on this device."""
+        return self.has_float64 or dtype not in dtypes.DOUBLE
+
+    @property
+    def default_float(self) -> DType:
+        """The default real floating-point dtype."""
+        return dtypes.float64 if self.has_float64 else dtypes.float32
+
+    def copy(self, target: View, source: View) -> None:
+        """Broadcast and convert `source` into `target`, which it must not overlap."""
+        job.copy(target, source)
+
+    def fill(self, target: View, value: complex) -> None:
+        """Set every element of `target` to the Python scalar `value`."""
+        job.fill(target, value)
+
+    def clone(self, source: View, dtype: DType | None = None) -> View:
+        """Return a contiguous copy of `source`, converted to `dtype` if one is given."""
+        target = self.empty(source.shape, source.dtype if dtype is None else dtype)
+        job.copy(target, source)
+        return target
+
+    def contiguous(self, source: View) -> View:
+        """Return `source` if it is contiguous, else a contiguous copy."""
+        return source if source.is_contiguous else self.clone(source)
+
+    def from_numpy(self, source: NDArray[Any]) -> View:
+        """Return a contiguous copy on this device of a host array with one of our dtypes."""
+        target = self.empty(source.shape, source.dtype)
+        if source.size:
+            self.upload(target, np.asarray(source, order="C"))
+            self._trace_transfer("upload", target)
+        return target
+
+    def to_numpy(self, source: View) -> NDArray[Any]:
+        """Return a contiguous copy of `source` on the host."""
+        self.check()
+        target = np.empty(source.shape, source.dtype)
+        if source.size:
+            self.download(target, self.contiguous(source))
+            self._trace_transfer("download", source)
+        return target
+
+    def called(self, name: str, *operands: View) -> None:
+        """Count one call of a maths library as a launch, and report it to `explain`."""
+        self.launches += 1
+        if trace.listeners:
+            nbytes = sum(view.nbytes for view in operands)
+            trace.emit(trace.Record("library", name, str(self.device), nbytes))
+
+    def _trace_transfer(self, kind: str, view: View) -> None:
+        if trace.listeners and self.kind != "cpu":
+            name = f"{view.dtype}{list(view.shape)}"
+            trace.emit(trace.Record(kind, name, str(self.device), view.nbytes))

@@ -1,0 +1,55 @@
+"""Gather and scatter: moving elements to and from positions that an integer array gives."""
+
+from collections.abc import Sequence
+
+from ..backend import B, Family
+from ..view import View
+
+
+class Movement(Family[B]):
+    """Operands may have any strides. An index has any integer dtype and, if negative, counts from
+    the end of its axis. Every index is checked, even when there is nothing to move, unless it
+    is `trusted`: then the caller vouches that it is in range, and that `put` has no repeats.
+    """
+
+    module = "gather_scatter"
+
+    def iota(self, out: View) -> None:
+        """Fill the contiguous int64 `out` with 0, 1, 2, ..."""
+        raise NotImplementedError
+
+    def join(self, out: View, pieces: Sequence[View]) -> None:
+        """Fill the contiguous matrix `out` with matrices of its dtype and height, side by side."""
+        raise NotImplementedError
+
+    def take(
+        self, source: View, axis: int, indices: Sequence[View], *, trusted: bool = False
+    ) -> View | None:
+        """Return `source[:, ..., :, *indices]`, with the first index on `axis`, as a new array.
+
+        The indices have one shape. The result is None if any is out of range.
+        """
+        raise NotImplementedError
+
+    def take_along(self, source: View, axis: int, index: View) -> View | None:
+        """Return what `take_along_axis` does, or None if an index is out of range.
+
+        `source` and `index` have the same shape, apart from `axis`.
+        """
+        raise NotImplementedError
+
+    def put(
+        self, target: View, axis: int, indices: Sequence[View], values: View, *, trusted: bool
+    ) -> bool:
+        """Write `values` where `take` would read. Of repeated positions, the last wins.
+
+        `values` has the dtype of `target` and the shape of what `take` returns, and no operand
+        overlaps `target`. If an index is out of range, nothing is written and the result is False.
+        """
+        raise NotImplementedError
+
+
+def taken_shape(source: View, axis: int, indices: Sequence[View]) -> tuple[int, ...]:
+    """Return the shape of `Movement.take(source, axis, indices)`."""
+    shape = source.shape
+    return (*shape[:axis], *indices[0].shape, *shape[axis + len(indices) :])

@@ -1,0 +1,201 @@
+"""The part of a backend that every call touches: its lock, its queues and new memory."""
+
+cimport cython
+from cpython.pythread cimport (
+    NOWAIT_LOCK,
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_get_thread_ident,
+    PyThread_release_lock,
+)
+from libc.stdint cimport int64_t
+
+from .memory cimport Block, Buffer, clear_link
+from .view cimport (
+    COMPLEX128,
+    FLOAT64,
+    MAX_NDIM,
+    View,
+    code_of,
+    dense_view,
+    dtype_of,
+    read_shape,
+)
+
+import threading
+
+from .._spec.errors import DeviceError
+
+cdef enum:
+    LINGERING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
+
+cdef Relief relief = NULL
+
+
+cdef void set_relief(Relief function) noexcept:
+    """Register the core's way to run the pending work that keeps memory alive."""
+    global relief
+    relief = function
+
+
+cdef str amount(Py_ssize_t nbytes):
+    for unit, shift in (("GiB", 30), ("MiB", 20)):
+        if nbytes >> shift:
+            return f"{nbytes} bytes ({float(nbytes) / (1 << shift):.1f} {unit})"
+    return f"{nbytes} bytes"
+
+
+@cython.final
+cdef class Queue:
+    """A stream of work. `owner` keeps the native `handle` alive."""
+
+    def __init__(self, size_t handle, owner=None):
+        self.handle = handle
+        self.owner = owner
+
+
+cdef class Runtime:
+    """The base of `Backend`."""
+
+    def __cinit__(self):
+        self.mutex = PyThread_allocate_lock()
+        if self.mutex == NULL:
+            raise MemoryError()
+        self.has_float64 = True
+        self.default_queue = Queue(0)
+        self.plans = {}
+        clear_link(&self.waiting)
+
+    def __dealloc__(self):
+        if self.mutex != NULL:
+            PyThread_free_lock(self.mutex)
+
+    cpdef int check(self) except -1:
+        """Raise if the device can no longer be used."""
+        if self.failure is not None:
+            raise DeviceError(self.failure)
+        return 0
+
+    cdef int lock(self) except -1:
+        """Keep other threads from running pending work. A device that defers none needs no lock."""
+        require_usable(self)
+        if not self.fuses:
+            return 0
+        cdef long thread = PyThread_get_thread_ident()
+        if self.depth == 0 or self.owner != thread:
+            if not PyThread_acquire_lock(self.mutex, NOWAIT_LOCK):
+                with nogil:
+                    PyThread_acquire_lock(self.mutex, WAIT_LOCK)
+            self.owner = thread
+        self.depth += 1
+        return 0
+
+    cdef void unlock(self) noexcept:
+        if self.fuses:
+            self.depth -= 1
+            if self.depth == 0:
+                PyThread_release_lock(self.mutex)
+
+    cdef Queue current(self):
+        if self.chosen is None:
+            return self.default_queue
+        return getattr(self.chosen, "queue", self.default_queue)
+
+    @property
+    def queue(self):
+        """The queue that this thread's work goes to."""
+        return self.current()
+
+    def set_queue(self, Queue queue not None):
+        """Send this thread's work to `queue`, and return the queue that it went to before."""
+        previous = self.current()
+        chosen = threading.local()
+        if self.chosen is None:
+            self.chosen = chosen
+        self.chosen.queue = queue
+        return previous
+
+    cdef int use(self, Buffer buffer, Queue queue) except -1:
+        """Order `queue` after whichever queue used the memory of `buffer` last."""
+        cdef Block block = buffer.block
+        if block.queue is not queue:
+            if block.queue is not None:
+                self.order(block.queue, queue)
+            block.queue = queue
+        return 0
+
+    cdef View reserve(self, int code, int ndim, const int64_t *extents, object name):
+        """Return a contiguous view whose buffer has no memory yet, for function `name`."""
+        require_usable(self)
+        if not self.has_float64 and (code == FLOAT64 or code == COMPLEX128):
+            raise TypeError(
+                f"{name}: {self.device} has no {dtype_of(code)}; use single precision there"
+            )
+        cdef View view = dense_view(code, ndim, extents)
+        cdef Py_ssize_t nbytes = view.size * view.itemsize
+        if nbytes > self.pool.limit:
+            raise self.exhausted(nbytes, name)
+        view.buffer = self.pool.reserve(nbytes)
+        return view
+
+    cdef int provide(self, Buffer buffer, Queue queue, object name) except -1:
+        """Give `buffer` its memory if it has none, for use on `queue`."""
+        cdef Block block
+        if buffer.block is None:
+            block = self.pool.take(buffer.nbytes, queue)
+            if block is None:
+                raise self.exhausted(buffer.nbytes, name)
+            if buffer.block is None:
+                buffer.block = block
+            else:  # a finalizer or a signal handler got there first
+                self.pool.give(block, False)
+        return self.use(buffer, queue)
+
+    cdef object exhausted(self, Py_ssize_t nbytes, object name):
+        bound = "limit" if self.pool.limit < self.pool.capacity else "memory"
+        return MemoryError(
+            f"{name}: out of memory on {self.device}: asked for {amount(nbytes)} while arrays hold "
+            f"{amount(self.pool.in_use)}; the device's {bound} is {amount(self.pool.limit)}"
+        )
+
+    cdef int make_room(self, Py_ssize_t nbytes) except -1:
+        """Bound what pending work keeps alive, while there is still room to run that work."""
+        cdef Py_ssize_t excess = self.pool.lingering - self.pool.excused
+        if excess == 0:
+            return 0
+        cdef bint tight = excess > (self.pool.limit - self.pool.in_use - nbytes) // 2
+        if tight or excess > self.pool.limit // LINGERING_SHARE:
+            self.relieve(tight)
+        return 0
+
+    cdef int relieve(self, bint tight) except -1:
+        if self.relieving or not self.pool.lingering:
+            return 0
+        self.relieving = True
+        try:
+            relief(self, tight)
+        finally:
+            self.relieving = False
+        self.pool.excused = self.pool.lingering
+        return 0
+
+    cdef View allocated(self, int code, int ndim, const int64_t *extents, object name):
+        """Return a contiguous view of new memory, for function `name`."""
+        cdef View view = self.reserve(code, ndim, extents, name)
+        self.make_room(view.buffer.nbytes)
+        try:
+            self.provide(view.buffer, self.current(), name)
+            return view
+        except MemoryError:
+            pass
+        self.relieve(True)
+        self.shed()
+        self.provide(view.buffer, self.current(), name)
+        return view
+
+    def empty(self, shape, dtype):
+        """Return a contiguous view of new memory."""
+        cdef int64_t[MAX_NDIM] extents
+        return self.allocated(code_of(dtype), read_shape(shape, extents), extents, "allocation")

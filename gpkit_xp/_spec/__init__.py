@@ -1,0 +1,1 @@
+"""Pure tables: dtypes, promotion, errors, shapes, ops and folds."""

@@ -1,0 +1,240 @@
+"""The op table: the one definition of each elementwise operation.
+
+Dtype checks, the NumPy backend and every generated kernel read these rows. A C expression sees its
+operands as `a`, `b` and `c`, already converted to the promoted type `T`. For integers `U` is an
+unsigned type of 32 bits or more, because signed overflow is undefined in C. The `gk_` functions
+are in csrc/portable/maths/*.h.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import host_maths as host
+from .dtypes import (
+    ALL,
+    BOOLEAN,
+    COMPLEX,
+    FLOATING,
+    INTEGER,
+    INTEGER_OR_BOOLEAN,
+    NUMERIC,
+    REAL,
+    REAL_FLOATING,
+    STORABLE,
+    Category,
+)
+
+# How the dtype of the result follows from the promoted dtype of the operands.
+PROMOTED = 0
+BOOL = 1
+COMPONENT = 2  # the real dtype of the same precision
+
+
+class Op(NamedTuple):
+    """One elementwise operation, with a C expression for each kind of dtype that it accepts."""
+
+    name: str
+    arity: int
+    accepts: Category
+    result: int
+    numpy: Callable[..., Any]
+    real: str = ""
+    integer: str = ""
+    complex: str = ""
+    boolean: str = ""
+    # The first operand is a bool, and takes no part in promotion.
+    has_condition: bool = False
+    # If set, a negative integer as second operand is a ValueError, and this names that operand.
+    refuses_negative: str = ""
+    # If set, 16-bit floats are not widened to float32, here or for `numpy`: this sees their bits.
+    half: str = ""
+    # If set, this replaces `real` where `b` is a Python scalar. It must give the same bits.
+    real_by_scalar: str = ""
+
+
+def _everywhere(expression: str) -> dict[str, Any]:
+    return dict.fromkeys(("real", "integer", "complex", "boolean", "half"), expression)
+
+
+def _arithmetic(name: str, numpy: Callable[..., Any], symbol: str) -> Op:
+    return Op(
+        name, 2, NUMERIC, PROMOTED, numpy,
+        real=f"a {symbol} b", integer=f"(U)a {symbol} (U)b", complex=f"gk_c{name}(a, b)",
+    )  # fmt: skip
+
+
+def _function(name: str, numpy: Callable[..., Any]) -> Op:
+    """A function that C has for real numbers, and that maths/complex.h has for complex ones."""
+    return Op(name, 1, FLOATING, PROMOTED, numpy, real=f"{name}(a)", complex=f"gk_c{name}(a)")
+
+
+def _rounding(name: str, numpy: Callable[..., Any]) -> Op:
+    return Op(name, 1, REAL, PROMOTED, numpy, real=f"{name}(a)", integer="a")
+
+
+def _ordered(name: str, result: int, numpy: Callable[..., Any], expression: str) -> Op:
+    return Op(name, 2, REAL, result, numpy, real=expression, integer=expression)
+
+
+def _bitwise(name: str, numpy: Callable[..., Any], expression: str) -> Op:
+    return Op(name, 2, INTEGER_OR_BOOLEAN, PROMOTED, numpy, integer=expression, boolean=expression)
+
+
+TABLE = (
+    # Casts, copies and fills: converting the operand to T is all the work.
+    Op("cast", 1, STORABLE, PROMOTED, np.asarray, **_everywhere("a")),
+    Op("where", 3, ALL, PROMOTED, np.where, has_condition=True, **_everywhere("a ? b : c")),
+
+    # Arithmetic.
+    _arithmetic("add", np.add, "+"),
+    _arithmetic("subtract", np.subtract, "-"),
+    _arithmetic("multiply", np.multiply, "*"),
+    Op(
+        "divide", 2, FLOATING, PROMOTED, host.divide,
+        real="a / b", real_by_scalar="gk_divide_by_scalar(a, b)", complex="gk_cdivide(a, b)",
+    ),
+    Op(
+        "floor_divide", 2, REAL, PROMOTED, host.floor_divide,
+        real="gk_floor_divide(a, b)", integer="gk_floor_divide(a, b)",
+    ),
+    Op(
+        "remainder", 2, REAL, PROMOTED, np.remainder,
+        real="gk_remainder(a, b)", integer="gk_remainder(a, b)",
+    ),
+    Op(
+        "pow", 2, NUMERIC, PROMOTED, host.power, refuses_negative="exponent",
+        real="gk_pow(a, b)", integer="gk_pow(a, b)", complex="gk_cpow(a, b)",
+    ),
+    Op("positive", 1, NUMERIC, PROMOTED, np.positive, **_everywhere("a")),
+    Op(
+        "negative", 1, NUMERIC, PROMOTED, np.negative,
+        real="-a", integer="(U)0 - (U)a", complex="gk_complex(-a.re, -a.im)", half="a ^ 0x8000",
+    ),
+    Op(
+        "abs", 1, NUMERIC, COMPONENT, np.abs,
+        real="fabs(a)", integer="gk_negative(a) ? (U)0 - (U)a : (U)a",
+        complex="gk_hypot(a.re, a.im)", half="a & 0x7fff",
+    ),
+    Op(
+        "square", 1, NUMERIC, PROMOTED, np.square,
+        real="a * a", integer="(U)a * (U)a", complex="gk_cmultiply(a, a)",
+    ),
+    Op(
+        "reciprocal", 1, FLOATING, PROMOTED, host.reciprocal,
+        real="1.0 / a", complex="gk_cdivide(gk_complex(1.0, 0.0), a)",
+    ),
+    Op(
+        "sign", 1, NUMERIC, PROMOTED, host.sign,
+        real="a > 0.0 ? 1.0 : a < 0.0 ? -1.0 : fabs(a)", integer="gk_negative(a) ? -1 : a != 0",
+        complex="gk_csign(a)",
+    ),
+    Op(
+        "conj", 1, NUMERIC, PROMOTED, np.conj,
+        real="a", integer="a", complex="gk_complex(a.re, -a.im)",
+    ),
+    Op("real", 1, NUMERIC, COMPONENT, np.real, real="a", integer="a", complex="a.re"),
+    Op("imag", 1, COMPLEX, COMPONENT, np.imag, complex="a.im"),
+
+    # Powers, logarithms and angles.
+    _function("sqrt", np.sqrt),
+    _function("exp", np.exp),
+    _function("expm1", host.expm1),
+    _function("log", np.log),
+    _function("log1p", host.log1p),
+    _function("log2", np.log2),
+    _function("log10", np.log10),
+    Op("sin", 1, FLOATING, PROMOTED, np.sin, real="gk_sin(a)", complex="gk_csin(a)"),
+    Op("cos", 1, FLOATING, PROMOTED, np.cos, real="gk_cos(a)", complex="gk_ccos(a)"),
+    _function("tan", host.tan),
+    _function("asin", np.arcsin),
+    _function("acos", np.arccos),
+    _function("atan", np.arctan),
+    _function("sinh", np.sinh),
+    _function("cosh", np.cosh),
+    _function("tanh", host.tanh),
+    _function("asinh", np.arcsinh),
+    _function("acosh", np.arccosh),
+    _function("atanh", np.arctanh),
+    Op("atan2", 2, REAL_FLOATING, PROMOTED, np.arctan2, real="atan2(a, b)"),
+    Op("hypot", 2, REAL_FLOATING, PROMOTED, np.hypot, real="gk_hypot(a, b)"),
+    Op("logaddexp", 2, REAL_FLOATING, PROMOTED, np.logaddexp, real="gk_logaddexp(a, b)"),
+
+    # Rounding, and the parts of a float.
+    _rounding("ceil", np.ceil),
+    _rounding("floor", np.floor),
+    _rounding("trunc", np.trunc),
+    Op(
+        "round", 1, NUMERIC, PROMOTED, np.round,
+        real="rint(a)", integer="a", complex="gk_complex(rint(a.re), rint(a.im))",
+    ),
+    Op(
+        "copysign", 2, REAL_FLOATING, PROMOTED, np.copysign,
+        real="copysign(a, b)", half="(a & 0x7fff) | (b & 0x8000)",
+    ),
+    Op(
+        "nextafter", 2, REAL_FLOATING, PROMOTED, host.nextafter,
+        real="gk_nextafter(a, b)", half="gk_nextafter(a, b)",
+    ),
+    Op("signbit", 1, REAL_FLOATING, BOOL, np.signbit, real="gk_signbit(a)", half="a >> 15"),
+    Op(
+        "isnan", 1, NUMERIC, BOOL, np.isnan,
+        real="a != a", integer="0", complex="a.re != a.re || a.im != a.im",
+    ),
+    Op(
+        "isinf", 1, NUMERIC, BOOL, np.isinf,
+        real="gk_isinf(a)", integer="0", complex="gk_isinf(a.re) || gk_isinf(a.im)",
+    ),
+    Op(
+        "isfinite", 1, NUMERIC, BOOL, np.isfinite,
+        real="gk_isfinite(a)", integer="1", complex="gk_isfinite(a.re) && gk_isfinite(a.im)",
+    ),
+
+    # Comparisons.
+    Op(
+        "equal", 2, ALL, BOOL, np.equal,
+        real="a == b", integer="a == b", boolean="a == b", complex="a.re == b.re && a.im == b.im",
+    ),
+    Op(
+        "not_equal", 2, ALL, BOOL, np.not_equal,
+        real="a != b", integer="a != b", boolean="a != b", complex="a.re != b.re || a.im != b.im",
+    ),
+    _ordered("less", BOOL, np.less, "a < b"),
+    _ordered("less_equal", BOOL, np.less_equal, "a <= b"),
+    _ordered("greater", BOOL, np.greater, "a > b"),
+    _ordered("greater_equal", BOOL, np.greater_equal, "a >= b"),
+    _ordered("maximum", PROMOTED, np.maximum, "gk_maximum(a, b)"),
+    _ordered("minimum", PROMOTED, np.minimum, "gk_minimum(a, b)"),
+    Op(
+        "clip", 3, REAL, PROMOTED, host.clip,
+        real="gk_maximum(b, gk_minimum(c, a))", integer="gk_maximum(b, gk_minimum(c, a))",
+    ),
+
+    # Bits and truth values. A bool operand is 0 or 1.
+    _bitwise("bitwise_and", np.bitwise_and, "a & b"),
+    _bitwise("bitwise_or", np.bitwise_or, "a | b"),
+    _bitwise("bitwise_xor", np.bitwise_xor, "a ^ b"),
+    Op("bitwise_invert", 1, INTEGER_OR_BOOLEAN, PROMOTED, np.invert, integer="~a", boolean="!a"),
+    Op(
+        "bitwise_left_shift", 2, INTEGER, PROMOTED, np.left_shift,
+        integer="gk_left_shift(a, b)", refuses_negative="shift count",
+    ),
+    Op(
+        "bitwise_right_shift", 2, INTEGER, PROMOTED, np.right_shift,
+        integer="gk_right_shift(a, b)", refuses_negative="shift count",
+    ),
+    Op("logical_and", 2, BOOLEAN, BOOL, np.logical_and, boolean="a & b"),
+    Op("logical_or", 2, BOOLEAN, BOOL, np.logical_or, boolean="a | b"),
+    Op("logical_xor", 2, BOOLEAN, BOOL, np.logical_xor, boolean="a ^ b"),
+    Op("logical_not", 1, BOOLEAN, BOOL, np.logical_not, boolean="!a"),
+
+    # The activations of `extensions`.
+    Op("gelu", 1, REAL_FLOATING, PROMOTED, host.gelu, real="gk_gelu(a)"),
+    Op("relu", 1, REAL, PROMOTED, host.relu, real="a <= 0.0 ? 0.0 : a", integer="a > 0 ? a : 0"),
+    Op("sigmoid", 1, REAL_FLOATING, PROMOTED, host.sigmoid, real="gk_sigmoid(a)"),
+    Op("rsqrt", 1, REAL_FLOATING, PROMOTED, host.rsqrt, real="rsqrt(a)"),
+)  # fmt: skip
+
+# The core names an op by its position in the table.
+OP = {op.name: index for index, op in enumerate(TABLE)}

@@ -1,0 +1,107 @@
+"""The CUDA kernels of products and norms compile, and their tilings fit. No GPU is needed."""
+
+import numpy as np
+import pytest
+
+import gpkit_xp as xp
+from gpkit_xp._backends.cuda import norms
+from gpkit_xp._backends.cuda.compiler import compile_cubin
+from gpkit_xp._backends.cuda.matmul import skinny_matmul
+from gpkit_xp._backends.gpu import products
+from gpkit_xp._compiler import sources
+from gpkit_xp._core import for_read
+
+F16, BF16 = xp.extensions.float16, xp.extensions.bfloat16
+
+
+def assert_compiles(path, name, defines, preamble="", arch="90a"):
+    source = sources.assemble(path, {"GK_THREADS": 256, **defines}, preamble)
+    assert name.encode() in compile_cubin(source, arch)
+
+
+def matrix(rows, columns, dtype):
+    return for_read(xp.asarray(np.zeros((rows, columns), dtype), device="cpu"))
+
+
+@pytest.mark.parametrize("dtype", [xp.int8, xp.complex128, BF16], ids=str)
+def test_portable_kernels_compile(dtype):
+    _, summed = products.arithmetic(dtype)
+    preamble, defines = products.kernel_source(dtype, summed, gelu=dtype == BF16)
+    fixed = (8, 4, 4) if dtype == xp.int8 else (4, 0, 0)
+    defines |= products.tile_defines(products.STAGED_BYTES // summed.itemsize, *fixed)
+    assert_compiles("portable/linalg/matmul_tiled.h", "matmul_tiled", defines, preamble, arch="75")
+
+
+@pytest.mark.parametrize(
+    ("p", "q", "dtype"), [(128, None, xp.float32), (40, 3, xp.float64), (33, 30, xp.float64)]
+)
+def test_gram_compiles(p, q, dtype):
+    u = matrix(8, p, dtype)
+    v = matrix(8, q, dtype) if q else u
+    defines = skinny_matmul.gram_defines(u, v, skinny_matmul.gram_tiling(u, v))
+    assert_compiles("cuda/linalg/skinny_gram.h", "narrow_gram", defines)
+
+
+@pytest.mark.parametrize(("k", "n", "dtype"), [(128, 4, xp.float32), (7, 17, xp.float64)])
+def test_apply_compiles(k, n, dtype):
+    x = matrix(8, k, dtype)
+    tiling = skinny_matmul.apply_tiling(x, matrix(k, n, dtype))
+    defines = skinny_matmul.apply_defines(matrix(8, n, dtype), x, tiling)
+    assert_compiles("cuda/linalg/skinny_apply.h", "narrow_apply", defines)
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "n", "gather", "arch"),
+    [
+        ("LAYERNORM", BF16, 768, False, "80"),
+        ("LAYERNORM", xp.float32, 100_001, False, "90a"),
+        ("RMSNORM", xp.float64, 4099, True, "75"),
+        ("SOFTMAX", F16, 3, True, "90a"),
+    ],
+)
+def test_norm_rows_compiles(kind, dtype, n, gather, arch):
+    tiling = norms.row_tiling(kind, n, dtype.itemsize, 8 if arch == "90a" else 1)
+    defines = norms.team_defines(kind, dtype, 2, tiling.cluster) | norms.row_defines(
+        tiling, gather, tiling.cluster > 1
+    )
+    assert_compiles("cuda/norm/norm_rows.h", "norm_rows", defines, arch=arch)
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(BF16, 5), (xp.float32, 8192)])
+def test_softmax_columns_compiles(dtype, n):
+    tiling = norms.column_tiling(n, dtype.itemsize, 8)
+    defines = norms.team_defines("SOFTMAX", dtype, 2, tiling.cluster) | norms.column_defines(tiling)
+    assert_compiles("cuda/norm/softmax_columns.h", "softmax_columns", defines)
+
+
+@pytest.mark.parametrize(("kind", "columns"), [("LAYERNORM", 1), ("SOFTMAX", 8)])
+def test_norm_long_compiles(kind, columns):
+    defines = norms.team_defines(kind, xp.float32, 1, 8) | {"COLUMNS": columns}
+    assert_compiles("cuda/norm/norm_long.h", "norm_long", defines)
+
+
+def test_resize_compiles():
+    assert_compiles("cuda/linalg/resize.h", "resize", {"T": "u16"}, arch="75")
+
+
+LENGTHS = [*range(1, 4200), *range(4200, 600_000, 997)]
+
+
+@pytest.mark.parametrize("max_cluster", [1, 8])
+@pytest.mark.parametrize(
+    ("kind", "itemsize"), [("LAYERNORM", 2), ("SOFTMAX", 2), ("RMSNORM", 4), ("LAYERNORM", 8)]
+)
+def test_a_team_has_room_for_its_slice(kind, itemsize, max_cluster):
+    for n in LENGTHS:
+        if rows := norms.row_tiling(kind, n, itemsize, max_cluster):
+            members = rows.team * rows.cluster
+            edges = n - (n // rows.pack - rows.ragged) * rows.pack
+            assert members * rows.items * rows.pack >= n - edges, n
+            assert edges <= members * rows.ragged, n
+            assert rows.threads <= 1024 and rows.threads % rows.team == rows.threads % 32 == 0, n
+            assert rows.cluster <= max_cluster, n
+        else:
+            assert n * itemsize > (128 << 10) * max_cluster, n
+        if columns := norms.column_tiling(n, itemsize, max_cluster):
+            assert columns.threads * columns.cluster // columns.columns * columns.items >= n, n
+            assert columns.cluster * columns.columns <= columns.threads <= 1024, n

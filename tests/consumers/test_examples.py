@@ -1,0 +1,55 @@
+"""The demo and the benchmarks, each run as a user runs it."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from processes import finish, start
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(device, *arguments, **environment):
+    return finish(start(*map(str, arguments), GPKIT_DEVICE=device, **environment))[0]
+
+
+@pytest.mark.devices("cpu", "cuda")  # .ci/check-wheel runs it on opencl
+def test_demo(device):
+    output = python(device, ROOT / "examples/demo.py", "--rows", 5000)
+    assert f"gpkit_xp on {device}" in output
+    numpy, ours, *_ = map(float, re.findall(r"accuracy ([\d.]+)", output))
+    assert numpy == ours > 0.9
+
+
+@pytest.mark.devices("cpu")
+def test_benchmarks_check_time_save_and_draw(device, tmp_path):
+    saved, chart = tmp_path / "run.json", tmp_path / "speed.svg"
+    groups = ["call", "map", "reduce", "algo", "linalg", "program", "sklearn", "transfer"]
+    options = ["--scale", 1e-4, "--offsets", 3, "--json", saved]
+    output = python(device, "-m", "benchmarks", *groups, *options)
+    rows = json.loads(saved.read_text())["rows"]
+    assert list(dict.fromkeys(row["group"] for row in rows)) == groups
+    for row in rows:
+        ours = row["entries"]["gpkit-xp"]
+        assert ours["seconds"] > 0 and ours["error"] < 1e-2 and row["reference"] == "numpy"
+    assert python(device, "-m", "benchmarks", "--load", saved, "--chart", chart) == output
+    assert "haversine" in chart.read_text()
+
+
+@pytest.mark.parametrize("wrong", [lambda a: a * 1.01, lambda a: a * np.nan, lambda a: a[1:]])
+def test_benchmarks_notice_a_wrong_result(device, monkeypatch, wrong):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.case import Case, Group
+    from benchmarks.libraries import Ours
+    from benchmarks.run import Session, run_case
+
+    def fault(function):
+        inputs = lambda: [session.ours.from_host(np.arange(9.0))]  # noqa: E731
+        case = Case("double", inputs, lambda _, a: function(a * 2), {"numpy": lambda _, a: a + a})
+        return run_case(session, "test", Group(lambda _: []), case, 0).entries["gpkit-xp"].fault
+
+    session = Session(Ours(device), ["numpy"], timed=False)
+    assert fault(lambda a: a) is None
+    assert "differs from the reference" in fault(wrong)
