@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from .._core import Array, assign, backend_of, cast, for_read, wrap
-from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.primitives.scans import Scans
 from .._runtime.primitives.selection import Selection
-from .._runtime.primitives.sorts import Detail, Sorts, Tally
+from .._runtime.primitives.sorts import Detail, Histogram, Sorts
 from .._runtime.view import View
 from .._spec import dtypes
 from ._checks import require_array
@@ -23,9 +23,9 @@ def distinct(
     source = flat(x)
     if x.size > _FEW and x.dtype in dtypes.INTEGER_OR_BOOLEAN:
         detail = Detail.LEADS if indices else Detail.COUNTS if counts else Detail.PRESENCE
-        tally = backend_of(x).get(Sorts).tally(source, detail)
-        if tally is not None:
-            return Counted(source, tally)
+        histogram = backend_of(x).get(Sorts).histogram(source, detail)
+        if histogram is not None:
+            return Counted(source, histogram)
     return Sorted(source, indices or inverse)
 
 
@@ -41,9 +41,9 @@ def _ranks(mask: View) -> View:
 class Counted:
     """A vector of integers, and how often it holds each one of a narrow range."""
 
-    def __init__(self, source: View, tally: Tally) -> None:
-        self._source, self._table = source, tally.table
-        self._least = (tally.least + 2**63) % 2**64 - 2**63  # as an int64; both wrap alike
+    def __init__(self, source: View, histogram: Histogram) -> None:
+        self._source, self._table = source, histogram.table
+        self._least = (histogram.least + 2**63) % 2**64 - 2**63  # as an int64; both wrap alike
         occurs = self._row(0)
         self._occurs = occurs if occurs.dtype == dtypes.bool_ else for_read(wrap(occurs) != 0)
         self._slots = source.backend.get(Selection).positions(self._occurs)
@@ -111,7 +111,9 @@ class Sorted:
 
     def inverse(self) -> View:
         out = self._backend.empty(self._order.shape, dtypes.int64)
-        self._backend.get(Movement).put(out, 0, [self._order], _ranks(self._starts), trusted=True)
+        self._backend.get(GatherScatter).put(
+            out, 0, [self._order], _ranks(self._starts), trusted=True
+        )
         return out
 
 

@@ -1,7 +1,7 @@
 """Operands as the sorting, searching and selecting primitives want them."""
 
 from .._core import Array, backend_of, for_read, full
-from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.view import View
 from .._spec import dtypes
 
@@ -13,7 +13,7 @@ def flat(x: Array) -> View:
 
 def picked(source: View, positions: View, axis: int = 0) -> View:
     """Return the elements of `source` at `positions` that we made ourselves, without a wait."""
-    out = source.backend.get(Movement).take(source, axis, [positions], trusted=True)
+    out = source.backend.get(GatherScatter).take(source, axis, [positions], trusted=True)
     assert out is not None
     return out
 

@@ -10,7 +10,7 @@ from .. import _core
 from .._backends import Device, get_backend
 from .._core import Array, assign, backend_of, cast, for_read, for_write, ternary, wrap
 from .._runtime.backend import Backend
-from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.gather_scatter import GatherScatter
 from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.errors import allow_extra
@@ -188,7 +188,7 @@ def _iota(name: str, count: int, backend: Backend) -> Array:
     """Return 0, 1, ..., count - 1 as int64."""
     out = backend.empty(require_shape(name, (count,), 8), dtypes.int64)
     if count:
-        backend.get(Movement).iota(out)
+        backend.get(GatherScatter).iota(out)
     return wrap(out)
 
 

@@ -3,7 +3,7 @@
 from math import prod
 
 from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, wrap
-from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.primitives.scans import Scans
 from .._runtime.primitives.sorts import Sorts
 from .._runtime.view import View
@@ -125,7 +125,7 @@ def _repeat_each(source: View, axis: int, repeats: Array) -> Array:
     if 0 in require_shape("repeat", shape, source.itemsize):
         return empty(shape, source.dtype, backend)
     slots = backend.empty((total,), dtypes.int64)
-    backend.get(Movement).iota(slots)
+    backend.get(GatherScatter).iota(slots)
     owners = backend.get(Sorts).search(for_read(ends), slots, True)
     del slots
     return wrap(picked(source, owners, axis))
@@ -156,8 +156,8 @@ def _scan(
     if out.size:
         lines = out.reshape((outer, length + include_initial, inner))
         if include_initial:
-            backend.fill(lines.narrow(1, 0, 1), initial)
-            lines = lines.narrow(1, 1, length)
+            backend.fill(lines.slice(1, 0, 1), initial)
+            lines = lines.slice(1, 1, length)
         if length:
             backend.get(Scans).scan(lines, flat(x).reshape((outer, length, inner)), op)
     return wrap(out)

@@ -38,7 +38,7 @@ def _resized(x: View, axes: Axes, lengths: Sequence[int]) -> View:
     shape = list(x.shape)
     for axis, length in zip(axes, lengths, strict=True):
         if length < shape[axis]:
-            x = x.narrow(axis, 0, length)
+            x = x.slice(axis, 0, length)
         shape[axis] = length
     if tuple(shape) == x.shape:
         return x

@@ -21,7 +21,7 @@ from .._core import (
     wrap,
 )
 from .._core.array import check_value
-from .._runtime.primitives.gather_scatter import Movement, taken_shape
+from .._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from .._runtime.primitives.selection import Selection
 from .._runtime.view import View
 from .._spec import dtypes
@@ -90,15 +90,15 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
         for_read(one).broadcast((*shape[:axis], one.shape[axis], *shape[axis + 1 :]))
         for one in (x, indices)
     )
-    out = backend.get(Movement).take_along(source, axis, index)
+    out = backend.get(GatherScatter).take_along(source, axis, index)
     if out is None:
         raise _out_of_range(name, [index], x.shape[axis:])
     return wrap(out)
 
 
 def gather(name: str, source: View, axis: int, indices: Sequence[View]) -> Array:
-    """Return what `Movement.take` does, or raise on behalf of function `name`."""
-    out = source.backend.get(Movement).take(source, axis, indices)
+    """Return what `GatherScatter.take` does, or raise on behalf of function `name`."""
+    out = source.backend.get(GatherScatter).take(source, axis, indices)
     if out is None:
         raise _out_of_range(name, indices, source.shape[axis:])
     return wrap(out)
@@ -193,7 +193,7 @@ def _scatter(
     if values.dtype != target.dtype or values.overlaps(target):
         values = backend.clone(values, target.dtype)
     indices = [backend.clone(index) if index.overlaps(target) else index for index in indices]
-    if not backend.get(Movement).put(
+    if not backend.get(GatherScatter).put(
         target, axis, indices, values.broadcast(shape), trusted=trusted
     ):
         raise _out_of_range(_SET, indices, target.shape[axis:])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import prod
 
 from .._core import Array, assign, backend_of, cast, for_read, reshape, wrap
-from .._runtime.primitives.gather_scatter import Movement
+from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.shapes import normalize_axis
@@ -23,7 +23,7 @@ __all__ = ["concat", "roll", "stack", "tile"]
 # Rolling k axes in one pass over the data takes 2**k launches.
 _AXES_PER_ROLL = 3
 # Pieces with rows of fewer bytes than this are written together, in a result of this many elements.
-_NARROW, _LARGE = 1024, 1 << 16
+_SHORT_ROW, _LARGE = 1024, 1 << 16
 
 
 def _require_arrays(name: str, arrays: Sequence[Array]) -> None:
@@ -51,13 +51,13 @@ def _interleave(out: View, arrays: Sequence[Array], axis: int) -> bool:
         return False
     rows, dtype = prod(out.shape[:axis]), out.dtype
     filled = [x for x in arrays if x.size]
-    if rows == 1 or len(filled) == 1 or out.nbytes >= _NARROW * rows * len(filled):
+    if rows == 1 or len(filled) == 1 or out.nbytes >= _SHORT_ROW * rows * len(filled):
         return False
     pieces = [
         for_read(reshape(x if x.dtype == dtype else cast(x, dtype), (rows, x.size // rows)))
         for x in filled
     ]
-    out.backend.get(Movement).join(out.reshape((rows, out.size // rows)), pieces)
+    out.backend.get(GatherScatter).concat(out.reshape((rows, out.size // rows)), pieces)
     return True
 
 
@@ -94,7 +94,7 @@ def concat(arrays: tuple[Array, ...] | list[Array], /, *, axis: int | None = 0) 
     start = 0
     for x in arrays:
         if x.size:
-            assign(wrap(out.narrow(0, start, x.size).reshape(x.shape)), x)
+            assign(wrap(out.slice(0, start, x.size).reshape(x.shape)), x)
         start += x.size
     return wrap(out)
 
@@ -133,8 +133,8 @@ def _rolled(x: Array, shifts: list[tuple[int, int]]) -> Array:
         part, target = source, out
         for axis, origin, destination, length in block:
             part, target = (
-                part.narrow(axis, origin, length),
-                target.narrow(axis, destination, length),
+                part.slice(axis, origin, length),
+                target.slice(axis, destination, length),
             )
         assign(wrap(target), wrap(part))
     return wrap(out)

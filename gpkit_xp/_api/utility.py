@@ -55,6 +55,6 @@ def diff(
         return cast(x, x.dtype)
     for left in range(length - 1, length - 1 - n, -1):
         view = for_read(x)
-        later, earlier = wrap(view.narrow(axis, 1, left)), wrap(view.narrow(axis, 0, left))
+        later, earlier = wrap(view.slice(axis, 1, left)), wrap(view.slice(axis, 0, left))
         x = binary(OP["subtract"], later, earlier)
     return x

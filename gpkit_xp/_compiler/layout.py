@@ -1,4 +1,4 @@
-"""The axes that a map or reduce kernel walks, and how it gets the kernel for them."""
+"""The axes that a map or reduce kernel accesses, and how it gets the kernel for them."""
 
 import math
 import struct
@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .._runtime.launch import Kernel
 from .._runtime.view import View
-from .operands import Walk
+from .operands import Access
 
 if TYPE_CHECKING:
     from .._backends.gpu.backend import KernelBackend
 
 VECTOR_BYTES = 16
 # Indices run past the end by less than this margin below 2^31.
-_NARROW = 2**31 - 2**24
+_MAX_32_BIT_INDEX = 2**31 - 2**24
 # A chain of this many elements repays its build at first sight.
 _WORTH_BUILDING = 2**22
 
@@ -44,9 +44,9 @@ def collapse(axes: Iterable[Axis], operands: int) -> list[Axis]:
     return joined or [Axis(1, (1,) * operands)]
 
 
-def walks_along(axis: Axis) -> list[Walk]:
+def accesses_along(axis: Axis) -> list[Access]:
     """Return how each operand walks `axis`."""
-    return [{1: Walk.UNIT, 0: Walk.REPEAT}.get(step, Walk.STRIDED) for step in axis.strides]
+    return [{1: Access.UNIT, 0: Access.REPEAT}.get(step, Access.STRIDED) for step in axis.strides]
 
 
 def is_wide(axes: Sequence[Axis]) -> bool:
@@ -54,7 +54,7 @@ def is_wide(axes: Sequence[Axis]) -> bool:
     reaches = zip(
         *([abs(step) * axis.extent for step in axis.strides] for axis in axes), strict=True
     )
-    return max([math.prod(axis.extent for axis in axes), *map(sum, reaches)]) > _NARROW
+    return max([math.prod(axis.extent for axis in axes), *map(sum, reaches)]) > _MAX_32_BIT_INDEX
 
 
 def loads_vectors(axes: Sequence[Axis], inner: int, operands: Sequence[View], width: int) -> bool:

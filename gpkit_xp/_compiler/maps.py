@@ -9,16 +9,16 @@ from .._runtime.view import View
 from .._spec.shapes import ceil_div, ceil_pow2
 from . import layout
 from .layout import Axis
-from .operands import Variant, Walk, preamble
+from .operands import Access, Variant, preamble
 
 if TYPE_CHECKING:
     from .._backends.gpu.backend import KernelBackend
 
 BATCH = 8  # the most single elements of each operand that a thread has in flight
 
-TILE_UNROLL = 16  # elements of a tile for each thread, if one 4-byte input is turned
+TILE_UNROLL = 16  # elements of a tile for each thread, if one 4-byte input is transposed
 SECTOR = 32  # bytes that the memory system writes at once
-TILE_BYTES = 24  # the most that the turned inputs may take for each element
+TILE_BYTES = 24  # the most that the transposed inputs may take for each element
 
 
 def plan(backend: "KernelBackend", request: Request, wait: bool) -> Plan | None:
@@ -28,7 +28,7 @@ def plan(backend: "KernelBackend", request: Request, wait: bool) -> Plan | None:
     axes.sort(key=lambda axis: -abs(axis.strides[0]))
     axes = layout.collapse(axes, len(operands))
     size = math.prod(request.shape)
-    turn = _axis_to_turn(axes, len(request.outputs))
+    turn = _axis_to_transpose(axes, len(request.outputs))
     if turn is None:
         path, name = "portable/map/map.h", "gk_map_kernel"
         variant, groups, job = _straight(backend.group_size, request, operands, axes)
@@ -55,16 +55,16 @@ def _is_flat(axes: list[Axis], k: int) -> bool:
 def _straight(
     threads: int, request: Request, operands: list[View], axes: list[Axis]
 ) -> tuple[Variant, int, bytes]:
-    walks = layout.walks_along(axes[-1])
-    walks = [Walk.FLAT if _is_flat(axes, k) else walk for k, walk in enumerate(walks)]
+    accesses = layout.accesses_along(axes[-1])
+    accesses = [Access.FLAT if _is_flat(axes, k) else access for k, access in enumerate(accesses)]
     width = layout.VECTOR_BYTES // max(view.itemsize for view in operands)
     # One vector a thread fills the memory system. A second spreads the cost of finding many views.
-    unroll = 2 if walks.count(Walk.UNIT) > 2 else 1
-    if Walk.STRIDED in walks:
+    unroll = 2 if accesses.count(Access.UNIT) > 2 else 1
+    if Access.STRIDED in accesses:
         width, unroll = 1, min(2 * width, BATCH)
     variant = Variant(
         request.expression,
-        tuple(walks),
+        tuple(accesses),
         len(axes),
         layout.is_wide(axes),
         width,
@@ -76,7 +76,7 @@ def _straight(
     return variant, ceil_div(size, threads * width * unroll), layout.pack(axes, size, vector)
 
 
-def _axis_to_turn(axes: list[Axis], outputs: int) -> int | None:
+def _axis_to_transpose(axes: list[Axis], outputs: int) -> int | None:
     """Return the axis along which a transposed input is dense, if a tile would help."""
     if axes[-1].extent < TILE_UNROLL:
         return None
@@ -91,14 +91,14 @@ def _tiled(
     threads: int, request: Request, operands: list[View], axes: list[Axis]
 ) -> tuple[Variant, int, bytes]:
     *batch, down, across = axes
-    walks = layout.walks_along(across)
-    turned = 0
+    accesses = layout.accesses_along(across)
+    transposed = 0
     for k, view in enumerate(request.inputs, len(request.outputs)):
-        dense = walks[k] == Walk.STRIDED and abs(down.strides[k]) == 1
-        if dense and turned + view.itemsize <= TILE_BYTES:
-            walks[k] = Walk.TURNED
-            turned += view.itemsize
-    unroll = TILE_UNROLL // (1 if turned <= 4 else 2 if turned <= 8 else 4)
+        dense = accesses[k] == Access.STRIDED and abs(down.strides[k]) == 1
+        if dense and transposed + view.itemsize <= TILE_BYTES:
+            accesses[k] = Access.TRANSPOSED
+            transposed += view.itemsize
+    unroll = TILE_UNROLL // (1 if transposed <= 4 else 2 if transposed <= 8 else 4)
     area = threads * unroll
     # Each end of a row may write part of a sector, so ragged rows get wider tiles.
     ragged = down.strides[0] * operands[0].itemsize % SECTOR != 0
@@ -109,7 +109,7 @@ def _tiled(
     tiles_down, tiles_across = ceil_div(down.extent, rows), ceil_div(across.extent, columns)
     variant = Variant(
         request.expression,
-        tuple(walks),
+        tuple(accesses),
         len(axes),
         layout.is_wide(axes),
         1,

@@ -16,21 +16,21 @@ from .._spec.folds import Fold
 from .render import render, render_cast, render_op
 
 
-class Walk(IntEnum):
+class Access(IntEnum):
     """How an operand walks the axis along which neighbouring threads lie."""
 
     FLAT = 0
     UNIT = 1
     REPEAT = 2
     STRIDED = 3
-    TURNED = 4
+    TRANSPOSED = 4
 
 
 class Variant(NamedTuple):
     """All that the source of a kernel depends on. Lengths and scalars are arguments instead."""
 
     expression: Expression
-    walks: tuple[Walk, ...]  # of the outputs that the kernel maps to, then of the inputs
+    accesses: tuple[Access, ...]  # of the outputs that the kernel maps to, then of the inputs
     ndim: int
     wide: bool
     vector: int  # elements in a vector
@@ -84,9 +84,9 @@ def preamble(variant: Variant) -> str:
     expression = variant.expression
     outputs = () if variant.fold else expression.output_dtypes
     arrays = [
-        f"X({k}, {c_type(dtype)}, GK_{walk.name}, gk_bits{dtype.itemsize * variant.vector})"
-        for k, (dtype, walk) in enumerate(
-            zip((*outputs, *expression.inputs), variant.walks, strict=True)
+        f"X({k}, {c_type(dtype)}, GK_{access.name}, gk_bits{dtype.itemsize * variant.vector})"
+        for k, (dtype, access) in enumerate(
+            zip((*outputs, *expression.inputs), variant.accesses, strict=True)
         )
     ]
     arguments = [

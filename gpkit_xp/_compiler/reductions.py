@@ -18,7 +18,7 @@ from .._spec.ops import OP, TABLE
 from .._spec.shapes import ceil_div, ceil_pow2
 from . import layout
 from .layout import Axis
-from .operands import Variant, Walk, fold_preamble, preamble
+from .operands import Access, Variant, fold_preamble, preamble
 
 if TYPE_CHECKING:
     from .._backends.gpu.backend import KernelBackend
@@ -30,7 +30,7 @@ FEWEST = 16  # elements of a segment for each lane
 # which bounds rounding errors. Groups of columns have more lanes to merge, so they are longer.
 ROW_CUT, COLUMN_CUT = (16, 64), (8, 128)
 UNSPLIT = 128  # a lane folds this many to spare the second launch
-TURNED = 2**19  # from this many elements on, a transposed operand is worth a launch more
+TRANSPOSED = 2**19  # from this many elements on, a transposed operand is worth a launch more
 COLUMN_SLOTS = 32  # the most threads that lie side by side across the results
 
 
@@ -154,7 +154,7 @@ class _Work(NamedTuple):
     """How threads carry out an order: the kernel of reduce_<kind>.h, and its grid."""
 
     kind: str
-    walks: list[Walk]
+    accesses: list[Access]
     width: int  # elements in a vector
     unroll: int  # the most vectors that a thread loads at once
     groups: int
@@ -166,12 +166,12 @@ class _Work(NamedTuple):
 def _along_rows(
     threads: int, inputs: list[View], axes: list[Axis], order: _Order, width: int
 ) -> _Work:
-    walks = layout.walks_along(axes[-1])
-    width = 1 if Walk.STRIDED in walks else width
+    accesses = layout.accesses_along(axes[-1])
+    width = 1 if Access.STRIDED in accesses else width
     unroll = 2 if order.outputs > 1 and order.length <= SHORT else 4
     groups = ceil_div(order.outputs, threads // order.lanes) * order.segments
     vector = order.chunk == width and layout.loads_vectors(axes, len(axes) - 1, inputs, width)
-    return _Work("rows", walks, width, unroll, groups, [vector])
+    return _Work("rows", accesses, width, unroll, groups, [vector])
 
 
 def _along_columns(
@@ -184,7 +184,7 @@ def _along_columns(
     shares: int,
     lanes_first: bool,
 ) -> _Work:
-    walks = layout.walks_along(axes[inner])
+    accesses = layout.accesses_along(axes[inner])
     unroll = 4 if _has_moments(request.fold) else 8  # their states take the registers
     bands = ceil_div(order.outputs, threads * shares // order.lanes * width)
     vector = axes[inner].extent % width == 0
@@ -192,7 +192,7 @@ def _along_columns(
     fields = [bands, shares.bit_length() - 1, vector, lanes_first]
     macros = f"#define GK_CHUNKED {int(order.chunk > 1)}\n"
     groups = bands * order.segments * shares
-    return _Work("columns", walks, width, unroll, groups, fields, shares, macros)
+    return _Work("columns", accesses, width, unroll, groups, fields, shares, macros)
 
 
 def _has_moments(fold: folds.Fold | None) -> bool:
@@ -228,7 +228,7 @@ def _arrange(
 
     size, last_kept = outputs * length, len(kept) - 1
     lies_in_rows = _adjacent(request, lying) == 1
-    worth_storing = size >= TURNED and size * element.itemsize <= backend.pool.capacity // 20
+    worth_storing = size >= TRANSPOSED and size * element.itemsize <= backend.pool.capacity // 20
     if worth_storing and _reads_across(request, axes, -1 if lies_in_rows else last_kept):
         return None
 
@@ -238,11 +238,11 @@ def _arrange(
     else:
         widest = max((view.itemsize for view in inputs), default=1)
         chunk = 4 if rounds else min(layout.VECTOR_BYTES // widest, FEWEST)
-        if not rounds and Walk.STRIDED in layout.walks_along(axes[-1]):
+        if not rounds and Access.STRIDED in layout.accesses_along(axes[-1]):
             chunk = 1
         order = _row_order(backend, outputs, length)
         order = order._replace(chunk=chunk if outputs == 1 or length % chunk == 0 else 1)
-        if lies_in_rows or size < TURNED:
+        if lies_in_rows or size < TRANSPOSED:
             return axes, len(kept), order, _along_rows(threads, inputs, axes, order, chunk)
         shares = max(order.lanes * _slots(backend, _adjacent(request, lying), width) // threads, 1)
     work = _along_columns(threads, request, axes, last_kept, order, width, shares, lies_in_rows)
@@ -263,7 +263,7 @@ def plan(backend: "KernelBackend", request: Request, wait: bool) -> Plan | None:
     wide = layout.is_wide(axes)
     unrolling = _unrolling(request, work.width, work.unroll)
     variant = Variant(
-        expression, tuple(work.walks), len(axes), wide, work.width, *unrolling, fold, kept
+        expression, tuple(work.accesses), len(axes), wide, work.width, *unrolling, fold, kept
     )
     source = work.macros + preamble(variant)
     source += fold_preamble(fold, element, request.outputs[0].dtype, wide)

@@ -13,7 +13,7 @@ from .._spec.dtypes import DType, c_type
 from . import maths
 
 
-def _is_narrow(dtype: DType) -> bool:
+def _is_stored_as_bits(dtype: DType) -> bool:
     return dtype in dtypes.HALF or dtype in dtypes.FP8
 
 
@@ -58,10 +58,10 @@ class _Writer:
         if target in dtypes.COMPLEX:
             part = self.convert(value, source, dtypes.real_of(target))
             return f"{self._call('gk_complex', target)}({part}, 0)"
-        if _is_narrow(source):
+        if _is_stored_as_bits(source):
             wide = f"{self._call(f'gk_{c_type(source)}_to_f32')}({value})"
             return self.convert(wide, dtypes.float32, target)
-        if _is_narrow(target):
+        if _is_stored_as_bits(target):
             return f"{self._call(f'gk_f32_to_{c_type(target)}')}({self._to_odd(value, source)})"
         if dtypes.bool_ in (source, target):
             return f"({c_type(target)})({value} != 0)"

@@ -73,8 +73,8 @@ cpdef Array wrap(View view):
     cdef Array x = Array.__new__(Array)
     x.view = view
     view.buffer.holders += 1
-    if view.buffer.lingers:
-        view.buffer.set_lingering(False)
+    if view.buffer.is_held_by_pending:
+        view.buffer.set_held_by_pending(False)
     return x
 
 
@@ -179,7 +179,7 @@ cdef class Array:
         buffer = self.view.buffer
         buffer.holders -= 1
         if buffer.holders == 0 and buffer.pending is None and has_links(&buffer.readers):
-            buffer.set_lingering(True)
+            buffer.set_held_by_pending(True)
 
     @property
     def dtype(self):

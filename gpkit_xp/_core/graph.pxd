@@ -46,7 +46,7 @@ cdef class Chain:
 cdef struct Size:
     int nodes
     int inputs
-    int64_t lingering
+    int64_t held_by_pending
 
 
 cdef Node new_node(int op, int promoted, int arity, object a, object b, object c)

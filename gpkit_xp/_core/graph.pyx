@@ -103,7 +103,7 @@ cdef void count(Node node, Size *size, void **inputs) noexcept:
         if seen == size.inputs < COUNTED_INPUTS:
             inputs[seen] = <void *>view
             size.inputs += 1
-            size.lingering += view.buffer.nbytes if view.buffer.lingers else 0
+            size.held_by_pending += view.buffer.nbytes if view.buffer.is_held_by_pending else 0
 
 
 cdef Size measure(Node node) noexcept:
@@ -219,5 +219,5 @@ cdef class Chain:
             if is_pending(view):
                 buffer = (<View>view).buffer
                 node_of(<View>view).detach()
-                buffer.set_lingering(buffer.holders == 0 and has_links(&buffer.readers))
+                buffer.set_held_by_pending(buffer.holders == 0 and has_links(&buffer.readers))
                 buffer.pending = None

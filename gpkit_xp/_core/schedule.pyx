@@ -188,8 +188,8 @@ cdef int launch(View target, Node node, int code, Folding *folding, str reason) 
                 raise
             retried = True
             chain = None
-            runtime.relieve(True)
-            runtime.shed()
+            runtime.run_to_free_memory(True)
+            runtime.drop_caches()
             continue
         if plan is STORE_FIRST:
             node.a = converted(<View>node.a, code)
@@ -296,7 +296,7 @@ def flush(Runtime backend not None):
     compute_all(held_results(backend), "the device was flushed")
 
 
-cdef int relieve(Runtime runtime, bint tight) except -1:
+cdef int run_to_free_memory(Runtime runtime, bint tight) except -1:
     """Run the work that frees as much as it takes; if memory is `tight`, any that frees some."""
     cdef View view
     cdef int64_t freed
@@ -306,7 +306,7 @@ cdef int relieve(Runtime runtime, bint tight) except -1:
         view = views.pop()
         if view.buffer.pending is None:
             continue
-        freed = measure(node_of(view)).lingering
+        freed = measure(node_of(view)).held_by_pending
         if freed >= view.buffer.nbytes or (tight and freed):
             try:
                 compute(view, "its inputs kept too much memory alive")
@@ -315,4 +315,4 @@ cdef int relieve(Runtime runtime, bint tight) except -1:
     return 0
 
 
-set_relief(relieve)
+set_relief(run_to_free_memory)

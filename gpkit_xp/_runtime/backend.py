@@ -65,7 +65,7 @@ class Backend(Runtime):
         Called when an adopted buffer dies: on any thread, perhaps at exit. It must not block.
         """
 
-    def shed(self) -> None:
+    def drop_caches(self) -> None:
         """Free what the backend holds outside the pool, such as plans, because memory is short."""
 
     def upload(self, target: View, source: NDArray[Any]) -> None:

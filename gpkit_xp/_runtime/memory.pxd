@@ -49,7 +49,7 @@ cdef class Pool:
     cdef public bint caching
     cdef readonly Py_ssize_t capacity, in_use, cached
     cdef public Py_ssize_t limit, peak
-    cdef Py_ssize_t lingering  # bytes that only pending work keeps alive
+    cdef Py_ssize_t held_by_pending  # bytes that only pending work keeps alive
     cdef Py_ssize_t excused  # the part of those that running the work would not free
     cdef list free
     cdef list resting
@@ -70,10 +70,10 @@ cdef class Buffer:
     cdef readonly Py_ssize_t nbytes
     cdef readonly bint shared
     cdef bint foreign
-    cdef bint lingers
+    cdef bint is_held_by_pending
     # The core's part.
     cdef object pending  # the work that will fill it
     cdef Link readers  # the pending work that reads it
     cdef Py_ssize_t holders  # the arrays that show it
 
-    cdef void set_lingering(self, bint lingers) noexcept
+    cdef void set_held_by_pending(self, bint is_held_by_pending) noexcept

@@ -37,7 +37,7 @@ cdef class Buffer:
     """The memory behind some arrays. It returns to its pool when the last of them dies."""
 
     def __dealloc__(self):
-        self.set_lingering(False)
+        self.set_held_by_pending(False)
         if self.block is None:
             return
         try:
@@ -48,11 +48,11 @@ cdef class Buffer:
         except KeyboardInterrupt:
             PyErr_SetInterrupt()  # a destructor cannot raise it, so it is delivered again
 
-    cdef void set_lingering(self, bint lingers) noexcept:
-        if lingers != self.lingers:
-            self.lingers = lingers
-            self.pool.lingering += self.nbytes if lingers else -self.nbytes
-            self.pool.excused = min(self.pool.excused, self.pool.lingering)
+    cdef void set_held_by_pending(self, bint is_held_by_pending) noexcept:
+        if is_held_by_pending != self.is_held_by_pending:
+            self.is_held_by_pending = is_held_by_pending
+            self.pool.held_by_pending += self.nbytes if is_held_by_pending else -self.nbytes
+            self.pool.excused = min(self.pool.excused, self.pool.held_by_pending)
 
     @property
     def address(self):

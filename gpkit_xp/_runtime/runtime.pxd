@@ -27,7 +27,7 @@ cdef class Runtime:
     # The core's part.
     cdef Link waiting  # all pending work, oldest first
     cdef Py_ssize_t waiting_count
-    cdef bint relieving
+    cdef bint freeing_memory
 
     cpdef int check(self) except -1
     cdef int lock(self) except -1
@@ -37,7 +37,7 @@ cdef class Runtime:
     cdef View reserve(self, int code, int ndim, const int64_t *extents, object name)
     cdef int provide(self, Buffer buffer, Queue queue, object name) except -1
     cdef int make_room(self, Py_ssize_t nbytes) except -1
-    cdef int relieve(self, bint tight) except -1
+    cdef int run_to_free_memory(self, bint tight) except -1
     cdef View allocated(self, int code, int ndim, const int64_t *extents, object name)
     cdef object exhausted(self, Py_ssize_t nbytes, object name)
 

@@ -29,7 +29,7 @@ import threading
 from .._spec.errors import DeviceError
 
 cdef enum:
-    LINGERING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
+    PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
 
 cdef Relief relief = NULL
 
@@ -162,23 +162,23 @@ cdef class Runtime:
 
     cdef int make_room(self, Py_ssize_t nbytes) except -1:
         """Bound what pending work keeps alive, while there is still room to run that work."""
-        cdef Py_ssize_t excess = self.pool.lingering - self.pool.excused
+        cdef Py_ssize_t excess = self.pool.held_by_pending - self.pool.excused
         if excess == 0:
             return 0
         cdef bint tight = excess > (self.pool.limit - self.pool.in_use - nbytes) // 2
-        if tight or excess > self.pool.limit // LINGERING_SHARE:
-            self.relieve(tight)
+        if tight or excess > self.pool.limit // PENDING_SHARE:
+            self.run_to_free_memory(tight)
         return 0
 
-    cdef int relieve(self, bint tight) except -1:
-        if self.relieving or not self.pool.lingering:
+    cdef int run_to_free_memory(self, bint tight) except -1:
+        if self.freeing_memory or not self.pool.held_by_pending:
             return 0
-        self.relieving = True
+        self.freeing_memory = True
         try:
             relief(self, tight)
         finally:
-            self.relieving = False
-        self.pool.excused = self.pool.lingering
+            self.freeing_memory = False
+        self.pool.excused = self.pool.held_by_pending
         return 0
 
     cdef View allocated(self, int code, int ndim, const int64_t *extents, object name):
@@ -190,8 +190,8 @@ cdef class Runtime:
             return view
         except MemoryError:
             pass
-        self.relieve(True)
-        self.shed()
+        self.run_to_free_memory(True)
+        self.drop_caches()
         self.provide(view.buffer, self.current(), name)
         return view
 

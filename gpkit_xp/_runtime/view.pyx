@@ -236,7 +236,7 @@ cdef class View:
         view.settle()
         return view
 
-    def narrow(self, int axis, int64_t start, int64_t length):
+    def slice(self, int axis, int64_t start, int64_t length):
         """Return `length` positions of one axis, from `start` on."""
         shape, strides = list(self.shape), self.strides
         if not 0 <= start <= start + length <= shape[axis]:

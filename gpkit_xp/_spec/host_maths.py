@@ -26,16 +26,16 @@ def convert(x: NDArray[Any], dtype: DType) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         if x.dtype.kind == "c" and dtype.kind not in "cb":
             x = x.real
-        elif _is_narrow(x.dtype):
+        elif _is_stored_as_bits(x.dtype):
             x = x.astype(np.float32)
         if x.dtype.kind == "f" and dtype.kind in "iu":
             return _to_integer(x, dtype)
-        if _is_narrow(dtype):
-            return _to_narrow(x, dtype)
+        if _is_stored_as_bits(dtype):
+            return _to_small_float(x, dtype)
         return x.astype(dtype)
 
 
-def _is_narrow(dtype: DType) -> bool:
+def _is_stored_as_bits(dtype: DType) -> bool:
     return dtype.itemsize <= 2 and (dtype in dtypes.HALF or dtype in dtypes.FP8)
 
 
@@ -50,7 +50,7 @@ def _to_integer(x: NDArray[Any], dtype: DType) -> NDArray[Any]:
     return result
 
 
-def _to_narrow(x: NDArray[Any], dtype: DType) -> NDArray[Any]:
+def _to_small_float(x: NDArray[Any], dtype: DType) -> NDArray[Any]:
     single = _round_to_odd(x)
     if dtype.itemsize == 1:
         largest = _FP8_LARGEST[dtype.name]

@@ -133,7 +133,7 @@ def empty_cache(device: Device | str | None = None) -> None:
     """
     for backend in chosen_backends(device):
         flush(backend)
-        backend.shed()
+        backend.drop_caches()
         backend.pool.trim()
 
 

@@ -5,7 +5,8 @@ from typing import Any, Self, final
 
 from .._backends import Device, get_backend
 from .._core import flush
-from .._runtime.primitives.control import Control, Marker
+from .._runtime.primitives.control import Control
+from .._runtime.primitives.control import Event as DeviceEvent
 from .._runtime.runtime import Queue
 
 __all__ = ["Event", "Stream"]
@@ -98,13 +99,13 @@ class Stream:
         """Make the later work on this stream wait for `event`, which may be another device's."""
         if not isinstance(event, Event):
             raise TypeError(f"wait_event: expected an Event, got {type(event).__name__}")
-        marker = event._recorded("wait_event")
+        recorded = event._recorded("wait_event")
         if event._device is self.device:
-            marker.hold(self._queue)
+            recorded.hold(self._queue)
         else:
-            marker.wait()
+            recorded.wait()
 
-    def _mark(self) -> Marker:
+    def _mark(self) -> DeviceEvent:
         flush(self._backend)
         return self._control.mark(self._queue)
 
@@ -124,7 +125,7 @@ class Event:
     __module__ = "gpkit_xp.extensions"
 
     def __init__(self) -> None:
-        self._marker: Marker | None = None
+        self._event: DeviceEvent | None = None
         self._device: Device | None = None
 
     def __reduce__(self) -> str:
@@ -138,9 +139,9 @@ class Event:
         if stream is None:
             backend = get_backend(None)
             flush(backend)
-            self._marker, self._device = backend.get(Control).mark(backend.queue), backend.device
+            self._event, self._device = backend.get(Control).mark(backend.queue), backend.device
         elif isinstance(stream, Stream):
-            self._marker, self._device = stream._mark(), stream.device
+            self._event, self._device = stream._mark(), stream.device
         else:
             raise TypeError(
                 f"record: expected a Stream, got {type(stream).__name__}; "
@@ -169,7 +170,7 @@ class Event:
         last.wait()
         return first.milliseconds_until(last)
 
-    def _recorded(self, name: str) -> Marker:
-        if self._marker is None:
+    def _recorded(self, name: str) -> DeviceEvent:
+        if self._event is None:
             raise ValueError(f"{name}: the event has not been recorded; call event.record() first")
-        return self._marker
+        return self._event

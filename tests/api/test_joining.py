@@ -79,10 +79,12 @@ def test_narrow_views_side_by_side(device):
         np.s_[:, ::-3],
     ):
         same(xp.concat([x[:, :8], x[keys]], axis=-1), np.concatenate([a[:, :8], a[keys]], -1))
-    row, turned = xp.broadcast_to(x[0, :], a.shape), dev(a.T.copy()).T
-    same(xp.concat([row, turned], axis=1), np.concatenate([np.broadcast_to(a[0], a.shape), a], 1))
-    same(xp.stack([x, -x, turned], axis=-1), np.stack([a, -a, a], -1))
-    same(xp.stack([x, turned], axis=1), np.stack([a, a], 1))
+    row, transposed = xp.broadcast_to(x[0, :], a.shape), dev(a.T.copy()).T
+    same(
+        xp.concat([row, transposed], axis=1), np.concatenate([np.broadcast_to(a[0], a.shape), a], 1)
+    )
+    same(xp.stack([x, -x, transposed], axis=-1), np.stack([a, -a, a], -1))
+    same(xp.stack([x, transposed], axis=1), np.stack([a, a], 1))
     wide = a.astype("float64")
     same(xp.concat([x, dev(wide)], axis=1), np.concatenate([a, wide], 1))
 

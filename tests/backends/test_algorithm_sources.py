@@ -5,7 +5,7 @@ import pytest
 
 from gpkit_xp._backends.cuda import scans as chained
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.gpu import scans, sorts, value_range
+from gpkit_xp._backends.gpu import histogram, scans, sorts, value_range
 from gpkit_xp._compiler import sources
 
 BOOL, INT8, INT64, FLOAT16, FLOAT32 = map(np.dtype, ["?", "i1", "i8", "f2", "f4"])
@@ -35,17 +35,17 @@ CASES = [
     ("portable/sort/sort.h", "merge_runs", sorts.merging(FLOAT32, INT64, False, False)),
     ("portable/sort/sort.h", "merge_runs", sorts.merging(INT64, np.dtype("uint32"), True, True)),
     ("portable/sort/search.h", "contains", sorts.order_of(FLOAT16)),
-    ("portable/sort/value_range.h", "survey", value_range.codes_of(FLOAT16)),
+    ("portable/sort/value_range.h", "find_range", value_range.codes_of(FLOAT16)),
     (
         "portable/sort/histogram.h",
-        "tally",
-        {**value_range.codes_of(BOOL), "SLOTS": value_range.SLOTS},
+        "histogram",
+        {**value_range.codes_of(BOOL), "SLOTS": histogram.SLOTS},
     ),
     ("cuda/sort/radix_keys.h", "decode", {**value_range.codes_of(INT64), "KEY": "u32"}),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
-    ("portable/gather/gather_scatter.h", "move", {**move_macros(16, False), "ITEMS": 4}),
-    ("portable/gather/gather_scatter.h", "move", {**move_macros(1, True), "ITEMS": 4}),
-    ("portable/gather/concat.h", "join", {"WORD_BYTES": 16, "ITEMS": 2, "BAND": 32}),
+    ("portable/gather/gather_scatter.h", "gather_scatter", {**move_macros(16, False), "ITEMS": 4}),
+    ("portable/gather/gather_scatter.h", "gather_scatter", {**move_macros(1, True), "ITEMS": 4}),
+    ("portable/gather/concat.h", "concat", {"WORD_BYTES": 16, "ITEMS": 2, "BAND": 32}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 8, "POSITIONS": 1, "BATCH": 4}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 16, "POSITIONS": 0, "BATCH": 2}),
 ]

@@ -17,12 +17,12 @@ def compiled(file, defines, arch):
 @pytest.mark.parametrize(
     ("file", "kernel", "dtypes"),
     [
-        ("elimination", "small_solve", ("float32", "complex128")),
-        ("qr", "small_qr", ("float64", "complex64")),
-        ("jacobi", "small_svd", ("float32", "complex128")),
-        ("eig", "small_eig", ("complex64", "complex128")),
+        ("elimination", "batched_solve", ("float32", "complex128")),
+        ("qr", "batched_qr", ("float64", "complex64")),
+        ("jacobi", "batched_svd", ("float32", "complex128")),
+        ("eig", "batched_eig", ("complex64", "complex128")),
         ("tridiagonal", "eigenpairs", ("float32", "float64")),
-        ("gram", "small_gram", ("float64", "float64")),
+        ("gram", "batched_gram", ("float64", "float64")),
     ],
 )
 def test_small_kernels_compile(file, kernel, dtypes):

@@ -39,7 +39,7 @@ def test_gram_compiles(p, q, dtype):
     u = matrix(8, p, dtype)
     v = matrix(8, q, dtype) if q else u
     defines = skinny_matmul.gram_defines(u, v, skinny_matmul.gram_tiling(u, v))
-    assert_compiles("cuda/linalg/skinny_gram.h", "narrow_gram", defines)
+    assert_compiles("cuda/linalg/skinny_gram.h", "skinny_gram", defines)
 
 
 @pytest.mark.parametrize(("k", "n", "dtype"), [(128, 4, xp.float32), (7, 17, xp.float64)])
@@ -47,7 +47,7 @@ def test_apply_compiles(k, n, dtype):
     x = matrix(8, k, dtype)
     tiling = skinny_matmul.apply_tiling(x, matrix(k, n, dtype))
     defines = skinny_matmul.apply_defines(matrix(8, n, dtype), x, tiling)
-    assert_compiles("cuda/linalg/skinny_apply.h", "narrow_apply", defines)
+    assert_compiles("cuda/linalg/skinny_apply.h", "skinny_apply", defines)
 
 
 @pytest.mark.parametrize(

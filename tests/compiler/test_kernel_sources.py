@@ -40,15 +40,15 @@ def matrix(dtype, shape):
 
 
 @pytest.mark.parametrize("name", ["int8", "bfloat16", "float32", "complex128"])
-@pytest.mark.parametrize("turned", [False, True])
-def test_maps_compile(name, turned):
+@pytest.mark.parametrize("transposed", [False, True])
+def test_maps_compile(name, transposed):
     dtype = dtypes.from_name(name)
     out, a = (get_backend("cpu").empty((64, 64), dtype) for _ in range(2))
     step = Step(TABLE[OP["add"]], dtype, dtype, (0, 1))
     expression = Expression((dtype, dtype), (), (step,), (2,))
-    inputs = [a, a.permute((1, 0)) if turned else matrix(dtype, (64, 64))]
+    inputs = [a, a.permute((1, 0)) if transposed else matrix(dtype, (64, 64))]
     request = Request(expression, (64, 64), [out], inputs, None, (), 0)
-    check(maps, request, "gk_map_tiles" if turned else "gk_map_kernel")
+    check(maps, request, "gk_map_tiles" if transposed else "gk_map_kernel")
 
 
 @pytest.mark.parametrize("fold", folds.TABLE, ids=lambda fold: fold.name)

@@ -1,4 +1,4 @@
-// small: what the factorizations of small matrices share.
+// batched: what the factorizations of small matrices share.
 //
 // Work:     a block takes one matrix at a time, and holds it by columns in its `room`: dynamic
 //           shared memory, or with SPILL a part of `spill`. The block is blockDim.y teams of

@@ -1,4 +1,4 @@
-// small_elimination: Cholesky and LU factorizations, solutions and determinants.
+// batched_elimination: Cholesky and LU factorizations, solutions and determinants.
 //
 // Work:     see batched.h. Team 0 prepares a column, then all teams update the columns after it.
 // Keep:     a multiplier of 0 is applied like any other, so that NaN reaches the result.
@@ -6,7 +6,7 @@
 #include "cuda/linalg/batched.h"
 
 // Room: a matrix (n, n).
-SMALL_KERNEL(small_cholesky, T *out, u8 *failed) {
+SMALL_KERNEL(batched_cholesky, T *out, u8 *failed) {
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = j <= i ? widen(x[strides(item, i, j)]) : number(0);
@@ -67,7 +67,7 @@ GK_FN int eliminate(Matrix a, int n, int columns) {
 }
 
 // An item is one matrix with `width` of its k right sides. Room: a matrix (n, n + width).
-SMALL_KERNEL(small_solve, T *out, u8 *failed, const T *b, Strides b_strides, i64 k, i64 width) {
+SMALL_KERNEL(batched_solve, T *out, u8 *failed, const T *b, Strides b_strides, i64 k, i64 width) {
     const Matrix a = BLOCK_ROOM.matrix(n, n + width);
     const i64 parts = (k + width - 1) / width;
     FOR_EACH_ITEM(item) {
@@ -120,7 +120,7 @@ struct Determinant {
 };
 
 // Room: a matrix (n, n).
-SMALL_KERNEL(small_determinant, T *out, R *logarithm) {
+SMALL_KERNEL(batched_determinant, T *out, R *logarithm) {
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = widen(x[strides(item, i, j)]);

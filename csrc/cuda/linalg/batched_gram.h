@@ -1,4 +1,4 @@
-// small_gram: from the Gram matrix x = a^T a, a `mixer` that makes a @ mixer orthonormal, and the
+// batched_gram: from the Gram matrix x = a^T a, a `mixer` that makes a @ mixer orthonormal, and the
 // `factor` with a = (a @ mixer) @ factor. Both are (n, n).
 //
 // Work:     Cholesky's factorization with pivoting, of x scaled to a unit diagonal. The rows that
@@ -14,7 +14,7 @@
 
 constexpr f64 LEAST_PIVOT = 0x1p-42, LEAST_SQUARE = 0x1p-900;
 
-SMALL_KERNEL(small_gram, f64 *mixer, f64 *factor, f64 *report) {
+SMALL_KERNEL(batched_gram, f64 *mixer, f64 *factor, f64 *report) {
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(n, n);
     f64 *norms = room.vector<f64>(n), *column = room.vector<f64>(n), *row = room.vector<f64>(n);

@@ -1,4 +1,4 @@
-// small_householder: Householder's QR factorization in a block's room, with LAPACK's signs.
+// batched_householder: Householder's QR factorization in a block's room, with LAPACK's signs.
 //
 // Requires: the squares of a column do not overflow. `A` is indexed like a Matrix.
 

@@ -1,4 +1,4 @@
-// small_tridiagonal: eigenvalues and eigenvectors of real symmetric matrices, in three launches.
+// batched_tridiagonal: eigenvalues and eigenvectors of real symmetric matrices, in three launches.
 //
 // Work:     one block makes a matrix tridiagonal. Then one warp for each eigenvalue finds it by
 //           multisection, and its vector by a twisted factorization. Close eigenvalues leave their

@@ -1,4 +1,4 @@
-// narrow: what the products of tall, narrow matrices share.
+// skinny: what the products of tall, narrow matrices share.
 //
 // They run on the float64 tensor cores of sm_90, also for float32. Those take their operands one
 // number to a thread, so a warp feeds them straight from global memory, with any strides.

@@ -1,4 +1,4 @@
-// narrow_apply: out = x @ w, for a tall x (m, k) and a small w (k, n).
+// skinny_apply: out = x @ w, for a tall x (m, k) and a small w (k, n).
 //
 // Work:     w waits in shared memory, in the order that the tensor cores take it. The warps of the
 //           grid take turns at 16 TILES rows of x, and go along them 4 PACK STEPS columns at a time.
@@ -13,7 +13,7 @@
 constexpr int DEPTH = 4 * PACK * STEPS;
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
-narrow_apply(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ w, i64 m, i64 k,
+skinny_apply(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ w, i64 m, i64 k,
              i64 n, i64 out_row, i64 out_column, i64 x_row, i64 x_column, i64 w_row, i64 w_column) {
     extern __shared__ f64 weights[];
     const u32 lane = threadIdx.x % 32, g = lane / 4, t = lane % 4, warp = threadIdx.x / 32;

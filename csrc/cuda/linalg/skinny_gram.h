@@ -1,4 +1,4 @@
-// narrow_gram: partial[block, i, j] = sum over the block's share of l of u[l, i] * v[l, j].
+// skinny_gram: partial[block, i, j] = sum over the block's share of l of u[l, i] * v[l, j].
 //
 // Work:     the blocks take turns at ROWS rows. A warp holds one tile of the result, U_STRIPS x
 //           V_STRIPS strips of 8 columns, and the SLICES warps of a tile share out the rows. With
@@ -84,7 +84,7 @@ GK_FN void accumulate(Sums &sums, const Operand &u, const Operand &v, i64 k, boo
 #endif
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
-narrow_gram(f64 *__restrict__ partial, const T *__restrict__ u, const T *__restrict__ v, i64 k, i64 p,
+skinny_gram(f64 *__restrict__ partial, const T *__restrict__ u, const T *__restrict__ v, i64 k, i64 p,
             i64 q, i64 u_row, i64 u_column, i64 v_row, i64 v_column) {
     const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32, slice = warp % SLICES;
     const u32 tile = warp / SLICES, across = ((u32)q + 8 * V_STRIPS - 1) / (8 * V_STRIPS);

@@ -1,4 +1,4 @@
-// narrow_staged: the main loop of narrow_gram where the sums fill the registers.
+// skinny_staged: the main loop of skinny_gram where the sums fill the registers.
 //
 // Work:     the rows of a turn pass through one of STAGES buffers in shared memory. The copy engine
 //           fills it if the rows are aligned and all there; otherwise the threads do.
@@ -12,11 +12,11 @@ constexpr bool ALIGNED = U_PACK * sizeof(T) == 16 && V_PACK * sizeof(T) == 16;
 // Beyond 512 threads on a multiprocessor, there are no registers to spare for a second step.
 constexpr int UNROLLED_STEPS = THREADS * RESIDENT > 512 ? 1 : 2, UNROLLED_COPIES = ALIGNED ? 1 : 4;
 
-// Starts to copy ROWS rows, with zeros for those beyond `rows`. With TURNED, neighbouring threads go
+// Starts to copy ROWS rows, with zeros for those beyond `rows`. With TRANSPOSED, neighbouring threads go
 // down a column.
-template <int PACK, int WIDTH, int PITCH, bool TURNED>
+template <int PACK, int WIDTH, int PITCH, bool TRANSPOSED>
 GK_FN void fetch_by_threads(T *target, const Operand &x, i64 top, u32 rows) {
-    constexpr u32 PACKS = WIDTH / PACK, DOWN = !TURNED ? 1 : ROWS % 8 ? 4 : 8, BYTES = PACK * sizeof(T);
+    constexpr u32 PACKS = WIDTH / PACK, DOWN = !TRANSPOSED ? 1 : ROWS % 8 ? 4 : 8, BYTES = PACK * sizeof(T);
     const T *first = x.data + top * x.row_stride;
 #pragma unroll UNROLLED_COPIES
     for (u32 at = threadIdx.x; at < ROWS * PACKS; at += THREADS) {
@@ -85,9 +85,9 @@ GK_FN void accumulate(Sums &sums, const Operand &u, const Operand &v, i64 k, boo
             if (!SYMMETRIC) fetch_in_bulk<V_PITCH>(stage + V_START, v, top, barrier);
         } else if (turn < turns) {
             const u32 rows = min(k - top, (i64)ROWS);
-            fetch_by_threads<U_PACK, U_WIDTH, U_PITCH, U_TURNED>(stage, u, top, rows);
+            fetch_by_threads<U_PACK, U_WIDTH, U_PITCH, U_TRANSPOSED>(stage, u, top, rows);
             if (!SYMMETRIC)
-                fetch_by_threads<V_PACK, V_WIDTH, V_PITCH, V_TURNED>(stage + V_START, v, top, rows);
+                fetch_by_threads<V_PACK, V_WIDTH, V_PITCH, V_TRANSPOSED>(stage + V_START, v, top, rows);
         }
         asm volatile("cp.async.commit_group;" ::: "memory");
         if (turn < STAGES - 1) continue;

@@ -19,20 +19,20 @@ typedef struct {
     i64 lanes_first;  // neighbouring threads are neighbouring lanes, as a transposed operand wants
 } gk_columns;
 
-#define GK_DECLARE_BASES(k, T, walk, bits) gk_offset base##k[GK_V];
-#define GK_FIND_BASE(k, T, walk, bits) \
+#define GK_DECLARE_BASES(k, T, access, bits) gk_offset base##k[GK_V];
+#define GK_FIND_BASE(k, T, access, bits) \
     base##k[v] = 0;                    \
-    GK_ADVANCE(base##k[v], job.layout, k, at, 0, GK_KEPT, GK_KEPT - 1, walk)
-#define GK_FIND(k, walk)  \
+    GK_ADVANCE(base##k[v], job.layout, k, at, 0, GK_KEPT, GK_KEPT - 1, access)
+#define GK_FIND(k, access)  \
     gk_offset offset = 0; \
-    GK_ADVANCE(offset, job.layout, k, at, GK_KEPT, GK_NDIM, -1, walk)
+    GK_ADVANCE(offset, job.layout, k, at, GK_KEPT, GK_NDIM, -1, access)
 
-#define GK_DECLARE_VECTORS(k, T, walk, bits) GK_VECTOR(T, bits) x##k[GK_U];
-#define GK_LOAD_VECTORS(k, T, walk, bits) \
-    { GK_FIND(k, walk) GK_LOAD_VECTOR(x##k[u], k, T, walk, bits, base##k[0] + offset) }
-#define GK_LOAD_APART(k, T, walk, bits)                                                     \
+#define GK_DECLARE_VECTORS(k, T, access, bits) GK_VECTOR(T, bits) x##k[GK_U];
+#define GK_LOAD_VECTORS(k, T, access, bits) \
+    { GK_FIND(k, access) GK_LOAD_VECTOR(x##k[u], k, T, access, bits, base##k[0] + offset) }
+#define GK_LOAD_APART(k, T, access, bits)                                                     \
     {                                                                                       \
-        GK_FIND(k, walk)                                                                    \
+        GK_FIND(k, access)                                                                    \
         GK_UNROLL for (int v = 0; v < GK_V; ++v) x##k[u].at[v] = p##k[base##k[v] + offset]; \
     }
 #define GK_LOAD_ALL(LOAD)                                                            \

@@ -15,20 +15,20 @@ typedef struct {
     i64 vector;
 } gk_rows;
 
-#define GK_FIND_BASE(k, T, walk, bits) \
+#define GK_FIND_BASE(k, T, access, bits) \
     gk_offset base##k = 0;             \
-    GK_ADVANCE(base##k, job.layout, k, at, 0, GK_KEPT, -1, walk)
-#define GK_FIND(k, walk)        \
+    GK_ADVANCE(base##k, job.layout, k, at, 0, GK_KEPT, -1, access)
+#define GK_FIND(k, access)        \
     gk_offset offset = base##k; \
-    GK_ADVANCE(offset, job.layout, k, at, GK_KEPT, GK_NDIM, GK_NDIM - 1, walk)
+    GK_ADVANCE(offset, job.layout, k, at, GK_KEPT, GK_NDIM, GK_NDIM - 1, access)
 
-#define GK_DECLARE_VECTORS(k, T, walk, bits) GK_VECTOR(T, bits) x##k[GK_U];
-#define GK_LOAD_VECTORS(k, T, walk, bits) \
-    { GK_FIND(k, walk) GK_LOAD_VECTOR(x##k[u], k, T, walk, bits, offset) }
+#define GK_DECLARE_VECTORS(k, T, access, bits) GK_VECTOR(T, bits) x##k[GK_U];
+#define GK_LOAD_VECTORS(k, T, access, bits) \
+    { GK_FIND(k, access) GK_LOAD_VECTOR(x##k[u], k, T, access, bits, offset) }
 #define GK_IN_VECTOR(k) x##k[u].at[v]
 
-#define GK_DECLARE_BATCH(k, T, walk, bits) T x##k[GK_BATCH];
-#define GK_LOAD_BATCH(k, T, walk, bits) { GK_FIND(k, walk) x##k[b] = p##k[offset]; }
+#define GK_DECLARE_BATCH(k, T, access, bits) T x##k[GK_BATCH];
+#define GK_LOAD_BATCH(k, T, access, bits) { GK_FIND(k, access) x##k[b] = p##k[offset]; }
 #define GK_IN_BATCH(k) x##k[b]
 #define GK_ELEMENT(k) element
 

@@ -1,4 +1,4 @@
-// join: puts up to PIECES narrow matrices side by side. Writing them one at a time would leave a
+// concat: puts up to PIECES narrow matrices side by side. Writing them one at a time would leave a
 // gap in every line of memory, which halves the bandwidth.
 //
 // Work:     a thread keeps to one column, and so to one piece, and moves ITEMS words that lie BAND
@@ -27,7 +27,7 @@ typedef struct {
         piece = shape.pieces[k];           \
     }
 
-GK_KERNEL(GK_THREADS) join(GK_ARRAY(Word, out), EACH_PIECE(TAKE) Shape shape) {
+GK_KERNEL(GK_THREADS) concat(GK_ARRAY(Word, out), EACH_PIECE(TAKE) Shape shape) {
     GK_BIND(Word, out);
     const u64 id = (u64)GK_GROUP * GK_THREADS + GK_THREAD, line = id / (u64)shape.width;
     const i64 column = id - line * shape.width, row = line / BAND * (BAND * ITEMS) + line % BAND;

@@ -1,4 +1,4 @@
-// move: a gather, near[p] = far[p, index[p]], or with SCATTERS the reverse, for every point p of a
+// gather_scatter: near[p] = far[p, index[p]], or with SCATTERS the reverse, for every point p of a
 // shape with RANK axes. Each operand has its own stride on each axis, which may be zero.
 //
 // Work:     a group takes ITEMS * GK_THREADS consecutive points. A thread loads all its indices,
@@ -30,8 +30,8 @@ typedef struct {
 } Shape;
 
 GK_KERNEL(GK_THREADS)
-move(GK_ARRAY(Word, near), GK_ARRAY(Word, far), GK_ARRAY(const INDEX, index), Shape shape,
-     GK_ARRAY(u32, flag), i64 checks) {
+gather_scatter(GK_ARRAY(Word, near), GK_ARRAY(Word, far), GK_ARRAY(const INDEX, index),
+               Shape shape, GK_ARRAY(u32, flag), i64 checks) {
     GK_BIND(Word, near);
     GK_BIND(Word, far);
     GK_BIND(const INDEX, index);

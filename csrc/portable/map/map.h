@@ -16,20 +16,20 @@ typedef struct {
 
 #define GK_SPAN (GK_THREADS * GK_V * GK_U)
 
-#define GK_FIND(k, walk, index)                                             \
-    gk_offset offset = (walk) == GK_FLAT ? (gk_offset)(index) : 0;          \
-    if ((walk) != GK_FLAT) GK_ADVANCE(offset, job.layout, k, at, 0, GK_NDIM, GK_NDIM - 1, walk)
+#define GK_FIND(k, access, index)                                             \
+    gk_offset offset = (access) == GK_FLAT ? (gk_offset)(index) : 0;          \
+    if ((access) != GK_FLAT) GK_ADVANCE(offset, job.layout, k, at, 0, GK_NDIM, GK_NDIM - 1, access)
 
-#define GK_DECLARE_VECTORS(k, T, walk, bits) GK_VECTOR(T, bits) x##k[GK_U];
-#define GK_LOAD_VECTORS(k, T, walk, bits) \
-    { GK_FIND(k, walk, i) GK_LOAD_VECTOR(x##k[u], k, T, walk, bits, offset) }
-#define GK_STORE_VECTORS(k, T, walk, bits) \
-    { GK_FIND(k, walk, i) *(GK_GLOBAL bits *)(p##k + offset) = x##k[u].raw; }
+#define GK_DECLARE_VECTORS(k, T, access, bits) GK_VECTOR(T, bits) x##k[GK_U];
+#define GK_LOAD_VECTORS(k, T, access, bits) \
+    { GK_FIND(k, access, i) GK_LOAD_VECTOR(x##k[u], k, T, access, bits, offset) }
+#define GK_STORE_VECTORS(k, T, access, bits) \
+    { GK_FIND(k, access, i) *(GK_GLOBAL bits *)(p##k + offset) = x##k[u].raw; }
 #define GK_IN_VECTOR(k) x##k[u].at[v]
 
-#define GK_DECLARE_BATCH(k, T, walk, bits) T x##k[GK_BATCH];
-#define GK_LOAD_BATCH(k, T, walk, bits) { GK_FIND(k, walk, i) x##k[b] = p##k[offset]; }
-#define GK_STORE_BATCH(k, T, walk, bits) { GK_FIND(k, walk, i) p##k[offset] = x##k[b]; }
+#define GK_DECLARE_BATCH(k, T, access, bits) T x##k[GK_BATCH];
+#define GK_LOAD_BATCH(k, T, access, bits) { GK_FIND(k, access, i) x##k[b] = p##k[offset]; }
+#define GK_STORE_BATCH(k, T, access, bits) { GK_FIND(k, access, i) p##k[offset] = x##k[b]; }
 #define GK_IN_BATCH(k) x##k[b]
 
 GK_KERNEL(GK_THREADS) gk_map_kernel(

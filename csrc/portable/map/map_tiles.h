@@ -1,7 +1,7 @@
 // map_tiles: the same result as map, where some inputs are transposed.
 //
 // Work:     a group takes a tile of GK_THREADS * GK_U elements from the last two axes. It reads the
-//           GK_TURNED inputs down the columns into group memory, then computes along the rows.
+//           GK_TRANSPOSED inputs down the columns into group memory, then computes along the rows.
 // Requires: GK_NDIM >= 2. Both sides of a tile are powers of two, GK_THREADS at most. An output
 //           overlaps an input only if they are the same view.
 // Keep:     a column of the tile has an odd length in group memory, which avoids bank conflicts.
@@ -17,25 +17,25 @@ typedef struct {
 
 #define GK_ROW (GK_NDIM - 2)
 #define GK_COLUMN (GK_NDIM - 1)
-#define GK_AT(k, walk, row, column)                                                   \
+#define GK_AT(k, access, row, column)                                                   \
     p##k[base##k + (gk_offset)(row) * (gk_offset)job.layout.stride[k][GK_ROW] +       \
-         (gk_offset)(column) * ((walk) == GK_UNIT ? 1 : (gk_offset)job.layout.stride[k][GK_COLUMN])]
+         (gk_offset)(column) * ((access) == GK_UNIT ? 1 : (gk_offset)job.layout.stride[k][GK_COLUMN])]
 
-#define GK_DECLARE_TILE(k, T, walk, bits) \
-    GK_SHARED T tile##k[(walk) == GK_TURNED ? GK_THREADS * (GK_U + 1) : 1];
-#define GK_FIND_BASE(k, T, walk, bits) \
+#define GK_DECLARE_TILE(k, T, access, bits) \
+    GK_SHARED T tile##k[(access) == GK_TRANSPOSED ? GK_THREADS * (GK_U + 1) : 1];
+#define GK_FIND_BASE(k, T, access, bits) \
     gk_offset base##k = 0;             \
-    GK_ADVANCE(base##k, job.layout, k, at, 0, GK_NDIM, -1, walk)
-#define GK_DECLARE_ALL(k, T, walk, bits) T y##k[GK_U];
-#define GK_READ_TURNED(k, T, walk, bits) \
-    if ((walk) == GK_TURNED) y##k[u] = GK_AT(k, walk, min(row, last_row), min(column, last_column));
-#define GK_KEEP_TURNED(k, T, walk, bits) \
-    if ((walk) == GK_TURNED) tile##k[column * (rows + 1) + row] = y##k[u];
-#define GK_DECLARE_BATCH(k, T, walk, bits) T x##k[GK_BATCH];
-#define GK_LOAD_BATCH(k, T, walk, bits)                                  \
-    if ((walk) == GK_TURNED) x##k[b] = tile##k[column * (rows + 1) + row]; \
-    else x##k[b] = GK_AT(k, walk, min(row, last_row), min(column, last_column));
-#define GK_STORE_BATCH(k, T, walk, bits) GK_AT(k, walk, row, column) = x##k[b];
+    GK_ADVANCE(base##k, job.layout, k, at, 0, GK_NDIM, -1, access)
+#define GK_DECLARE_ALL(k, T, access, bits) T y##k[GK_U];
+#define GK_READ_TRANSPOSED(k, T, access, bits) \
+    if ((access) == GK_TRANSPOSED) y##k[u] = GK_AT(k, access, min(row, last_row), min(column, last_column));
+#define GK_KEEP_TRANSPOSED(k, T, access, bits) \
+    if ((access) == GK_TRANSPOSED) tile##k[column * (rows + 1) + row] = y##k[u];
+#define GK_DECLARE_BATCH(k, T, access, bits) T x##k[GK_BATCH];
+#define GK_LOAD_BATCH(k, T, access, bits)                                  \
+    if ((access) == GK_TRANSPOSED) x##k[b] = tile##k[column * (rows + 1) + row]; \
+    else x##k[b] = GK_AT(k, access, min(row, last_row), min(column, last_column));
+#define GK_STORE_BATCH(k, T, access, bits) GK_AT(k, access, row, column) = x##k[b];
 #define GK_IN_BATCH(k) x##k[b]
 
 GK_KERNEL(GK_THREADS) gk_map_tiles(
@@ -63,11 +63,11 @@ GK_KERNEL(GK_THREADS) gk_map_tiles(
         GK_INPUTS(GK_DECLARE_ALL)
         GK_UNROLL for (int u = 0; u < GK_U; ++u) {
             const u32 column = (GK_THREAD >> row_shift) + u * (GK_THREADS >> row_shift);
-            GK_INPUTS(GK_READ_TURNED)
+            GK_INPUTS(GK_READ_TRANSPOSED)
         }
         GK_UNROLL for (int u = 0; u < GK_U; ++u) {
             const u32 column = (GK_THREAD >> row_shift) + u * (GK_THREADS >> row_shift);
-            GK_INPUTS(GK_KEEP_TURNED)
+            GK_INPUTS(GK_KEEP_TRANSPOSED)
         }
     }
     GK_BARRIER();

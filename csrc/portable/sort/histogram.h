@@ -1,4 +1,4 @@
-// tally: table[v] = how many elements have the code `least + v`. With `leads`, table[span + v] is
+// histogram: table[v] = how many elements have the code `least + v`. With `leads`, table[span + v] is
 // how many elements there are from the first of those to the end.
 //
 // Work:     a group takes `share` consecutive elements. Atomics on one address take turns, so it
@@ -17,7 +17,7 @@
 #endif
 
 GK_KERNEL(GK_THREADS)
-tally(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least, i64 span,
+histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least, i64 span,
       i64 leads) {
     GK_BIND(u32, table);
     GK_BIND(const BITS, source);

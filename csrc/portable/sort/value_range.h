@@ -1,4 +1,4 @@
-// survey: what a vector holds, which decides how it is sorted or counted.
+// value_range: what a vector holds, which decides how it is sorted or counted.
 //
 // Work:     the groups take turns at tiles. Each leaves one column of `found`: the complement of
 //           its least code, its greatest code, and whether it saw a -0. The host takes the maxima.
@@ -24,7 +24,7 @@ GK_FN Acc combine(Acc a, Acc b) {
 
 #include "portable/scan/group_scan.h"
 
-GK_KERNEL(GK_THREADS) survey(GK_ARRAY(BITS, found), GK_ARRAY(const BITS, source), i64 n) {
+GK_KERNEL(GK_THREADS) find_range(GK_ARRAY(BITS, found), GK_ARRAY(const BITS, source), i64 n) {
     GK_BIND(BITS, found);
     GK_BIND(const BITS, source);
     GK_SHARED Acc scratch[2 * GK_THREADS];

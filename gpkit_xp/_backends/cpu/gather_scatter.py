@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._runtime.backend import Backend
-from ..._runtime.primitives.gather_scatter import Movement, taken_shape
+from ..._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from ..._runtime.view import View
 
 
-class Implementation(Movement[Backend]):
+class Implementation(GatherScatter[Backend]):
     def iota(self, out: View) -> None:
         out.numpy()[...] = np.arange(out.size, dtype=np.int64).reshape(out.shape)
 
-    def join(self, out: View, pieces: Sequence[View]) -> None:
+    def concat(self, out: View, pieces: Sequence[View]) -> None:
         np.concatenate([piece.numpy() for piece in pieces], 1, out.numpy())
 
     def take(

@@ -18,7 +18,7 @@ from ..._spec.errors import DeviceError
 from ..gpu.backend import KernelBackend
 from . import compiler
 from .driver import libcuda, native
-from .driver.streams import Event, parting_event
+from .driver.streams import CudaEvent, parting_event
 
 # Values of CUdevice_attribute.
 SHARED_PER_BLOCK, MULTIPROCESSORS, MAJOR, MINOR, SHARED_OPT_IN = 8, 16, 75, 76, 97
@@ -65,8 +65,8 @@ class CudaBackend(KernelBackend):
                 f"needs {_OLDEST[0]}.{_OLDEST[1]}; use the opencl device for this GPU"
             )
         self.arch = "90a" if self.capability == (9, 0) else f"{major}{minor}"
-        self._on_shed: list[Callable[[], object]] = []
-        self._foreign: deque[tuple[Event, object]] = deque()  # an event, and what waits for it
+        self._cache_droppers: list[Callable[[], object]] = []
+        self._foreign: deque[tuple[CudaEvent, object]] = deque()  # an event, and what waits for it
 
     # The driver.
 
@@ -171,14 +171,14 @@ class CudaBackend(KernelBackend):
                 self._foreign.appendleft((event, owner))
                 return
 
-    def on_shed(self, callback: Callable[[], object]) -> None:
+    def on_drop_caches(self, callback: Callable[[], object]) -> None:
         """Have `callback` called when memory is short, to free plans and the like."""
-        self._on_shed.append(callback)
+        self._cache_droppers.append(callback)
 
-    def shed(self) -> None:
+    def drop_caches(self) -> None:
         if self._foreign:
             self.wait()
-        for callback in tuple(self._on_shed):
+        for callback in tuple(self._cache_droppers):
             with self.current():
                 callback()
 
@@ -209,9 +209,9 @@ class CudaBackend(KernelBackend):
         if earlier.handle != later.handle or parting_event(earlier):
             self.mark(earlier).hold(later)
 
-    def mark(self, queue: Queue) -> Event:
+    def mark(self, queue: Queue) -> CudaEvent:
         """Return an event that follows the work that `queue` has from us now."""
-        return parting_event(queue) or Event(self).record(queue.handle)
+        return parting_event(queue) or CudaEvent(self).record(queue.handle)
 
     def is_idle(self, queue: Queue) -> bool:
         """Whether the work that `queue` has from us is done."""

@@ -2,10 +2,10 @@
 
 from ctypes import c_int, c_size_t, c_void_p
 
-from ..._runtime.primitives.control import Control, Marker
+from ..._runtime.primitives.control import Control, Event
 from ..._runtime.runtime import Queue
 from .backend import CudaBackend
-from .driver.streams import BorrowedStream, Event, new_queue
+from .driver.streams import BorrowedStream, CudaEvent, new_queue
 
 _UNORDERED, _LEGACY, _PER_THREAD = -1, 1, 2  # the numbers of streams that are not addresses
 _DEVICE_ORDINAL = 9  # of CUpointer_attribute
@@ -37,11 +37,11 @@ class Implementation(Control[CudaBackend]):
 
     def leave(self, queue: Queue) -> None:
         if isinstance(queue.owner, BorrowedStream):
-            queue.owner.parting = Event(self.backend).record(queue.handle)
+            queue.owner.parting = CudaEvent(self.backend).record(queue.handle)
             queue.owner.users -= 1
 
-    def mark(self, queue: Queue) -> Marker:
-        return Event(self.backend, timing=True).record(queue.handle)
+    def mark(self, queue: Queue) -> Event:
+        return CudaEvent(self.backend, timing=True).record(queue.handle)
 
     def is_idle(self, queue: Queue) -> bool:
         return self.backend.is_done("cuStreamQuery", queue.handle)

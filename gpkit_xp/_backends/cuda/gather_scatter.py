@@ -10,7 +10,7 @@ import numpy as np
 
 from ..gpu import gather_scatter
 from .backend import CudaBackend
-from .driver.streams import Event
+from .driver.streams import CudaEvent
 
 
 class _PinnedFlag:
@@ -21,7 +21,7 @@ class _PinnedFlag:
         self.argument = np.uint64(address)
         self._word = ctypes.c_uint32.from_address(address)
         self._word.value = 0
-        self._event = Event(backend)
+        self._event = CudaEvent(backend)
         self._closed = False
         self._backend, self._spare = backend, spare
 

@@ -31,7 +31,7 @@ class Library(NamedTuple):
             return self._translated(backend, what, work)
         except MemoryError:
             pass
-        backend.shed()
+        backend.drop_caches()
         backend.pool.trim()
         return self._translated(backend, what, work)
 

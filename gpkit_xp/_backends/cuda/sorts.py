@@ -12,8 +12,8 @@ from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
 from ..._spec.shapes import ceil_div
 from ..gpu import sorts
-from ..gpu.indexed_copy import Lookup, move_lines
-from ..gpu.value_range import ITEMS, Survey, codes_of, survey, widest
+from ..gpu.indexed_copy import Lookup, copy_lines
+from ..gpu.value_range import ITEMS, ValueRange, codes_of, find_range, widest
 from .backend import CudaBackend
 
 SHORTEST = 1 << 21  # the length from which a vector repays the radix sort's many launches
@@ -28,7 +28,7 @@ class _Keys(NamedTuple):
     descending: bool
 
 
-def _keys_for(found: Survey, descending: bool) -> _Keys:
+def _keys_for(found: ValueRange, descending: bool) -> _Keys:
     bits = max((found.greatest - found.least).bit_length(), 1)
     origin = np.uint64(found.greatest if descending else found.least)
     return _Keys(bits, dtypes.uint32 if bits <= 32 else dtypes.uint64, origin, descending)
@@ -75,21 +75,21 @@ class Implementation(sorts.Implementation):
         return out
 
     def _argsort_vector(self, out: View, source: View, descending: bool) -> None:
-        # Floats seldom share a leading digit, so there is no use in waiting for their survey.
+        # Floats seldom share a leading digit, so there is no use in waiting for their range.
         is_float = source.dtype in dtypes.FLOATING
-        found = widest(source.dtype) if is_float else survey(self.backend, source)
+        found = widest(source.dtype) if is_float else find_range(self.backend, source)
         self.backend.copy(out, self._order(source, _keys_for(found, descending)))
 
     def _sort_vector(self, out: View, source: View, descending: bool) -> None:
         if not descending and source.dtype in (dtypes.float32, dtypes.float64):
             self._sort_floats(out, source)
             return
-        found = survey(self.backend, source)
+        found = find_range(self.backend, source)
         keys = _keys_for(found, descending)
         unsigned = source.dtype.kind == "u" or found.least >> 8 * source.itemsize - 1
         unshared = (found.least ^ found.greatest).bit_length()
         if found.has_nan or found.has_negative_zero:
-            move_lines(out, source, 0, 1, Lookup(self._order(source, keys), source.size, 1))
+            copy_lines(out, source, 0, 1, Lookup(self._order(source, keys), source.size, 1))
         elif (
             not descending
             and unsigned

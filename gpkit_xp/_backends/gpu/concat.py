@@ -14,13 +14,13 @@ BAND = 32  # rows that fill whole warps, whatever their width
 ITEMS = {1: 16, 2: 16, 4: 8, 8: 4, 16: 2}  # words that a thread has in flight, by their size
 
 
-def join(backend: KernelBackend, out: View, pieces: Sequence[View]) -> None:
-    """Do what `Movement.join` does."""
+def concat(backend: KernelBackend, out: View, pieces: Sequence[View]) -> None:
+    """Do what `GatherScatter.concat` does."""
     start = 0
     for first in range(0, len(pieces), PIECES):
         some = pieces[first : first + PIECES]
         width = sum(piece.shape[1] for piece in some)
-        _launch(backend, out.narrow(1, start, width), some)
+        _launch(backend, out.slice(1, start, width), some)
         start += width
 
 
@@ -37,7 +37,7 @@ def _launch(backend: KernelBackend, out: View, pieces: Sequence[View]) -> None:
     shape = struct.pack(f"{3 + 3 * PIECES}q", *fields, *[width, 0, 0] * unused)
     items, threads = ITEMS[word], backend.group_size
     kernel = backend.kernel(
-        "portable/gather/concat.h", "join", WORD_BYTES=word, ITEMS=items, BAND=BAND
+        "portable/gather/concat.h", "concat", WORD_BYTES=word, ITEMS=items, BAND=BAND
     )
     groups = ceil_div(ceil_div(rows, BAND * items) * BAND * width, threads)
     kernel(groups, threads, out, *pieces, *[None] * unused, shape)

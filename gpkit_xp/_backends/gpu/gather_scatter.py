@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from math import gcd
 from typing import Protocol
 
-from ..._runtime.primitives.gather_scatter import Movement, taken_shape
+from ..._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from ..._runtime.primitives.sorts import Sorts
 from ..._runtime.view import View
 from ..._spec import dtypes
@@ -16,7 +16,7 @@ from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from . import concat
 from .backend import KernelBackend
-from .indexed_copy import Lookup, move, move_lines
+from .indexed_copy import Lookup, copy_indexed, copy_lines
 
 ITEMS = 8
 SMALL = 1 << 22  # bytes that a gather moves in the time of one more launch
@@ -51,7 +51,7 @@ class _DeviceFlag:
         return self._value
 
 
-class Implementation(Movement[KernelBackend]):
+class Implementation(GatherScatter[KernelBackend]):
     def new_flag(self) -> Flag:
         """Return a flag for one check."""
         return _DeviceFlag(self.backend)
@@ -59,8 +59,8 @@ class Implementation(Movement[KernelBackend]):
     def iota(self, out: View) -> None:
         self._launch("iota", dtypes.int64, out.size, out, out.size)
 
-    def join(self, out: View, pieces: Sequence[View]) -> None:
-        concat.join(self.backend, out, pieces)
+    def concat(self, out: View, pieces: Sequence[View]) -> None:
+        concat.concat(self.backend, out, pieces)
 
     def take(
         self, source: View, axis: int, indices: Sequence[View], *, trusted: bool = False
@@ -71,13 +71,13 @@ class Implementation(Movement[KernelBackend]):
             lookup = self._check(source, axis, indices[0], flag, out)
         else:
             lookup = self._combine(source, axis, indices, flag)
-        move_lines(out, source, axis, len(indices), lookup)
+        copy_lines(out, source, axis, len(indices), lookup)
         return None if flag and flag.is_set() else out
 
     def take_along(self, source: View, axis: int, index: View) -> View | None:
         out, flag = self.backend.empty(index.shape, source.dtype), self.new_flag()
         lookup, strides = self._check(source, axis, index, flag, out), source.strides
-        move(out, source, (*strides[:axis], 0, *strides[axis + 1 :]), lookup, index.strides)
+        copy_indexed(out, source, (*strides[:axis], 0, *strides[axis + 1 :]), lookup, index.strides)
         return None if flag.is_set() else out
 
     def put(
@@ -96,7 +96,7 @@ class Implementation(Movement[KernelBackend]):
             return False
         if races:
             lookup = self._keep_last(lookup)
-        move_lines(values, target, axis, len(indices), lookup, scatters=True)
+        copy_lines(values, target, axis, len(indices), lookup, scatters=True)
         return True
 
     def _check(

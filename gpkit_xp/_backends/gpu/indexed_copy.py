@@ -27,7 +27,7 @@ class Lookup(NamedTuple):
     flag: object = None  # the word that the move itself sets if an index is out of range
 
 
-def move_lines(
+def copy_lines(
     near: View, far: View, axis: int, count: int, lookup: Lookup, *, scatters: bool = False
 ) -> None:
     """Move between `near` and `far`, whose `count` axes from `axis` the lookup stands for."""
@@ -35,10 +35,10 @@ def move_lines(
     before, after = strides[:axis], strides[axis + count :]
     far_strides = before + (0,) * index.ndim + after
     index_strides = (0,) * len(before) + index.strides + (0,) * len(after)
-    move(near, far, far_strides, lookup, index_strides, scatters=scatters)
+    copy_indexed(near, far, far_strides, lookup, index_strides, scatters=scatters)
 
 
-def move(
+def copy_indexed(
     near: View,
     far: View,
     far_strides: tuple[int, ...],
@@ -63,7 +63,7 @@ def move(
     )
     kernel = backend.kernel(
         "portable/gather/gather_scatter.h",
-        "move",
+        "gather_scatter",
         INDEX=c_type(lookup.indices.dtype),
         WORD_BYTES=layout.word,
         RANK=layout.rank,

@@ -5,7 +5,7 @@ from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
-from .indexed_copy import Lookup, move_lines
+from .indexed_copy import Lookup, copy_lines
 
 GROUPS_PER_UNIT = 8  # every group adds up the counts of those before it, so there are not many
 BATCH_BYTES = 16  # what a thread loads before it stores
@@ -21,7 +21,7 @@ class Implementation(Selection[KernelBackend]):
             return self._compact(source, mask)
         positions = self._compact(None, mask)
         out = self.backend.empty((positions.size, *source.shape[1:]), source.dtype)
-        move_lines(out, source, 0, 1, Lookup(positions, mask.size, source.strides[0]))
+        copy_lines(out, source, 0, 1, Lookup(positions, mask.size, source.strides[0]))
         return out
 
     def _compact(self, source: View | None, mask: View) -> View:

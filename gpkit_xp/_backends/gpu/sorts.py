@@ -3,13 +3,14 @@
 from functools import cache
 from typing import Any
 
-from ..._runtime.primitives.sorts import Detail, Sorts, Tally
+from ..._runtime.primitives.sorts import Detail, Histogram, Sorts
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from . import value_range
 from .backend import KernelBackend
+from .histogram import histogram
 
 # Elements per thread, by their size. A tile and its tags fit the 32 KB that OpenCL promises.
 ITEMS = {1: 17, 2: 17, 4: 17, 8: 11}
@@ -43,8 +44,8 @@ class Implementation(Sorts[KernelBackend]):
     def contains(self, ordered: View, values: View) -> View:
         return self._bisect("contains", dtypes.bool_, ordered, values)
 
-    def tally(self, values: View, detail: Detail) -> Tally | None:
-        return value_range.tally(self.backend, values, detail)
+    def histogram(self, values: View, detail: Detail) -> Histogram | None:
+        return histogram(self.backend, values, detail)
 
     def _bisect(self, name: str, dtype: DType, ordered: View, values: View, *more: bool) -> View:
         backend, threads = self.backend, self.backend.group_size

@@ -160,7 +160,7 @@ class OpenCLBackend(KernelBackend):
         if self.failure is None:
             del self._buffers[id(handle)]
 
-    def shed(self) -> None:
+    def drop_caches(self) -> None:
         self.wait()  # a dropped buffer is freed only when the work on it is done
 
     def upload(self, target: View, source: NDArray[Any]) -> None:

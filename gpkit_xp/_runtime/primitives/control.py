@@ -12,24 +12,24 @@ from ..runtime import Queue
 from ..view import View
 
 
-class Marker:
+class Event:
     """A point in the work of a queue. This kind is made once that work is done."""
 
     def __init__(self) -> None:
         self._seconds = time.perf_counter()
 
     def is_done(self) -> bool:
-        """Whether the work before the marker is done."""
+        """Whether the work before the event is done."""
         return True
 
     def wait(self) -> None:
-        """Return when the work before the marker is done."""
+        """Return when the work before the event is done."""
 
     def hold(self, queue: Queue) -> None:
-        """Make the work that `queue` gets from now on wait for the marker."""
+        """Make the work that `queue` gets from now on wait for the event."""
 
     def milliseconds_until(self, later: Any) -> float:
-        """Return the device's time between this marker and a `later` one. Both are done."""
+        """Return the device's time between this event and a `later` one. Both are done."""
         return float(later._seconds - self._seconds) * 1e3
 
 
@@ -54,10 +54,10 @@ class Control(Family[B]):
     def leave(self, queue: Queue) -> None:
         """Note that a thread has stopped sending work to `queue`."""
 
-    def mark(self, queue: Queue) -> Marker:
-        """Return a marker after the work that `queue` has now."""
+    def mark(self, queue: Queue) -> Event:
+        """Return an event after the work that `queue` has now."""
         self.backend.wait()
-        return Marker()
+        return Event()
 
     def is_idle(self, queue: Queue) -> bool:
         """Whether the work that `queue` has is done."""

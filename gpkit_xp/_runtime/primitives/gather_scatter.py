@@ -6,7 +6,7 @@ from ..backend import B, Family
 from ..view import View
 
 
-class Movement(Family[B]):
+class GatherScatter(Family[B]):
     """Operands may have any strides. An index has any integer dtype and, if negative, counts from
     the end of its axis. Every index is checked, even when there is nothing to move, unless it
     is `trusted`: then the caller vouches that it is in range, and that `put` has no repeats.
@@ -18,7 +18,7 @@ class Movement(Family[B]):
         """Fill the contiguous int64 `out` with 0, 1, 2, ..."""
         raise NotImplementedError
 
-    def join(self, out: View, pieces: Sequence[View]) -> None:
+    def concat(self, out: View, pieces: Sequence[View]) -> None:
         """Fill the contiguous matrix `out` with matrices of its dtype and height, side by side."""
         raise NotImplementedError
 
@@ -50,6 +50,6 @@ class Movement(Family[B]):
 
 
 def taken_shape(source: View, axis: int, indices: Sequence[View]) -> tuple[int, ...]:
-    """Return the shape of `Movement.take(source, axis, indices)`."""
+    """Return the shape of `GatherScatter.take(source, axis, indices)`."""
     shape = source.shape
     return (*shape[:axis], *indices[0].shape, *shape[axis + len(indices) :])

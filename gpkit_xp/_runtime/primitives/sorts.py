@@ -8,14 +8,14 @@ from ..view import View
 
 
 class Detail(Enum):
-    """What the table of a `Tally` says about each integer, a row for each fact."""
+    """What the table of a `Histogram` says about each integer, a row for each fact."""
 
     PRESENCE = auto()  # whether it occurs, as bool
     COUNTS = auto()  # how often, as uint32
     LEADS = auto()  # that, and how many elements there are from its first occurrence on
 
 
-class Tally(NamedTuple):
+class Histogram(NamedTuple):
     """A table with a column for each of the integers from `least` on."""
 
     least: int
@@ -50,6 +50,6 @@ class Sorts(Family[B]):
         """Return whether each of the integer `values` occurs in the ascending vector `ordered`."""
         raise NotImplementedError
 
-    def tally(self, values: View, detail: Detail) -> Tally | None:
+    def histogram(self, values: View, detail: Detail) -> Histogram | None:
         """Count a vector of integers or bools, or return None if sorting it is the better way."""
         return None

@@ -3,7 +3,7 @@
 from ctypes import c_float
 from typing import TYPE_CHECKING, Self
 
-from ...._runtime.primitives.control import Marker
+from ...._runtime.primitives.control import Event
 from ...._runtime.runtime import Queue
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ _NON_BLOCKING = 1  # a flag of cuStreamCreate
 _WITHOUT_TIMING = 2  # a flag of cuEventCreate
 
 
-class Event(Marker):
+class CudaEvent(Event):
     """A `CUevent`. Until it is recorded it counts as done."""
 
     def __init__(self, backend: "CudaBackend", *, timing: bool = False) -> None:
@@ -36,7 +36,7 @@ class Event(Marker):
     def hold(self, queue: Queue) -> None:
         self._backend.call("cuStreamWaitEvent", queue.handle, self.handle, 0)
 
-    def milliseconds_until(self, later: "Event") -> float:
+    def milliseconds_until(self, later: "CudaEvent") -> float:
         elapsed = c_float()
         self._backend.call("cuEventElapsedTime", elapsed, self.handle, later.handle)
         return elapsed.value
@@ -58,10 +58,10 @@ class BorrowedStream:
     def __init__(self, owner: object) -> None:
         self.owner = owner
         self.users = 0
-        self.parting: Event | None = None
+        self.parting: CudaEvent | None = None
 
 
-def parting_event(queue: Queue) -> Event | None:
+def parting_event(queue: Queue) -> CudaEvent | None:
     """Return the event that follows all our work on `queue`, if it is borrowed and was left."""
     stream = queue.owner
     return stream.parting if isinstance(stream, BorrowedStream) and not stream.users else None

@@ -84,7 +84,7 @@ class Implementation(Transforms[CudaBackend]):
 
         self._library = Library("cuFFT", cufft.cuFFTError, _ALLOC_FAILED)
         self.plans = lru_cache(MAX_PLANS)(_Plan)
-        backend.on_shed(self.plans.cache_clear)
+        backend.on_drop_caches(self.plans.cache_clear)
 
     def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:
         left = sorted(
@@ -117,7 +117,7 @@ class Implementation(Transforms[CudaBackend]):
         x, back = _moved_last(self.complex_to_complex(x, earlier, True) if earlier else x, now)
         x = backend.clone(x)  # cuFFT overwrites it
         if n == 1:
-            return backend.clone(x.reinterpret(dtype).narrow(x.ndim - 1, 0, 1)).permute(back)
+            return backend.clone(x.reinterpret(dtype).slice(x.ndim - 1, 0, 1)).permute(back)
         rows, columns, half = (1, 1, *x.shape[-len(now) :])[-3:]
         lines, planes = x.size // half, 2 - n % 2
         extents = (lines // (rows * columns), rows, columns, half, planes)

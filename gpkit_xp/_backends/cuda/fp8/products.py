@@ -90,7 +90,7 @@ class Implementation(Fp8[CudaBackend]):
     ) -> Product | None:
         if _is_shared(b) and _is_shared(scale_b) and (tall := self._joined(out, a, scale_a)):
             out, a, scale_a = tall
-            b, scale_b = b.narrow(0, 0, 1), scale_b and scale_b.narrow(0, 0, 1)
+            b, scale_b = b.slice(0, 0, 1), scale_b and scale_b.slice(0, 0, 1)
         (batch, m, k), n = a.shape, b.shape[2]
         own = self.backend.capability == (9, 0) and fp8_launch.fits(batch, m, n, k)
         if batch == 1 and (n | k) % 16 == 0 and out.itemsize > 1:
@@ -111,7 +111,7 @@ class Implementation(Fp8[CudaBackend]):
         if scale_a is not None:
             _, rows, steps = scale_a.shape
             if rows == steps == 1 and _is_shared(scale_a):
-                scale_a = scale_a.narrow(0, 0, 1)
+                scale_a = scale_a.slice(0, 0, 1)
             elif rows == m and scale_a.can_reshape((1, batch * m, steps)):
                 scale_a = scale_a.reshape((1, batch * m, steps))
             else:
@@ -121,12 +121,12 @@ class Implementation(Fp8[CudaBackend]):
     def _padded(self, shape: tuple[int, ...], dtype: DType) -> View:
         unit = _ALIGNMENT // dtype.itemsize
         whole = self.backend.empty((*shape[:2], ceil_div(shape[2], unit) * unit), dtype)
-        return whole.narrow(2, 0, shape[2])
+        return whole.slice(2, 0, shape[2])
 
     def _with_aligned_rows(self, view: View) -> View:
         if _has_aligned_rows(view):
             return view
-        distinct = view.narrow(0, 0, 1) if _is_shared(view) else view
+        distinct = view.slice(0, 0, 1) if _is_shared(view) else view
         copy = self._padded(distinct.shape, view.dtype)
         self.backend.copy(copy.reinterpret(dtypes.uint8), distinct.reinterpret(dtypes.uint8))
         return copy.broadcast(view.shape)

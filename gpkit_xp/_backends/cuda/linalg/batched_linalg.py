@@ -83,7 +83,7 @@ def _team_shape(m: int, room: Room, teams: int, crowded: bool) -> tuple[int, int
     return lanes, min(teams or room.columns, threads // lanes, MAX_TEAMS)
 
 
-class Small:
+class BatchedLinalg:
     """The methods of `Factorizations`. Each returns None if the matrices are too large for it."""
 
     def __init__(self, backend: CudaBackend) -> None:
@@ -97,7 +97,7 @@ class Small:
         if not self._takes(a, room):
             return None
         out, failed = self.backend.empty(a.shape, a.dtype), self._status(batch)
-        self._launch("elimination", "small_cholesky", a, room, out, failed)
+        self._launch("elimination", "batched_cholesky", a, room, out, failed)
         raise_if_failed(failed, INDEFINITE)
         return out
 
@@ -112,7 +112,7 @@ class Small:
             return None
         out, failed = self.backend.empty(b.shape, a.dtype), self._status(batch)
         arguments = (out, failed, b, _strides(b), k, width)
-        self._launch("elimination", "small_solve", a, room, *arguments, count=batch * parts)
+        self._launch("elimination", "batched_solve", a, room, *arguments, count=batch * parts)
         raise_if_failed(failed, SINGULAR)
         return out
 
@@ -120,7 +120,7 @@ class Small:
         """Set `out` to the determinants, or to their signs if there is a `logarithm` to set."""
         room = Room(*a.shape[1:])
         if takes := self._takes(a, room):
-            self._launch("elimination", "small_determinant", a, room, out, logarithm)
+            self._launch("elimination", "batched_determinant", a, room, out, logarithm)
         return takes
 
     def factored_determinant(
@@ -137,7 +137,7 @@ class Small:
         if not self._takes(a, room):
             return None
         q, r = (self.backend.empty((batch, *shape), a.dtype) for shape in ((m, k), (k, n)))
-        self._launch("qr", "small_qr", a, room, q, r, np.int32(k))
+        self._launch("qr", "batched_qr", a, room, q, r, np.int32(k))
         return q, r
 
     def svd(self, a: View, k: int) -> tuple[View, ...] | None:
@@ -150,7 +150,7 @@ class Small:
         s = empty((batch, n), dtypes.real_of(a.dtype))
         vectors = (empty((batch, m, k), a.dtype), empty((batch, n, n), a.dtype)) if k else ()
         arguments = (s, *(vectors or (None, None)), failed, np.int32(k))
-        self._launch("jacobi", "small_svd", a, room, *arguments, teams=ceil_div(n, 2))
+        self._launch("jacobi", "batched_svd", a, room, *arguments, teams=ceil_div(n, 2))
         raise_if_failed(failed, UNCONVERGED)
         return s, *vectors
 
@@ -166,7 +166,7 @@ class Small:
             return None
         w, failed = self.backend.empty((batch, n), dtypes.real_of(a.dtype)), self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
-        self._launch("jacobi", "small_eigh", a, room, w, v, failed, teams=ceil_div(n, 2))
+        self._launch("jacobi", "batched_eigh", a, room, w, v, failed, teams=ceil_div(n, 2))
         raise_if_failed(failed, UNCONVERGED)
         return (w,) if v is None else (w, v)
 
@@ -179,7 +179,7 @@ class Small:
             a = self.backend.clone(a, dtypes.complex_of(a.dtype))
         w, failed = self.backend.empty((batch, n), a.dtype), self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
-        self._launch("eig", "small_eig", a, room, w, v, failed, np.int32(is_real), teams=1)
+        self._launch("eig", "batched_eig", a, room, w, v, failed, np.int32(is_real), teams=1)
         raise_if_failed(failed, UNCONVERGED)
         return (w,) if v is None else (w, v)
 
@@ -188,7 +188,7 @@ class Small:
         backend, n = self.backend, gram.shape[1]
         mixer, factor = (backend.empty(gram.shape, gram.dtype) for _ in range(2))
         report = backend.empty((3,), gram.dtype)
-        self._launch("gram", "small_gram", gram, Room(n, n, 4 * n), mixer, factor, report)
+        self._launch("gram", "batched_gram", gram, Room(n, n, 4 * n), mixer, factor, report)
         return mixer, factor, backend.to_numpy(report).tolist()
 
     def singular_from_eigen(self, w: View, v: View, s: View, *vectors: View) -> None:

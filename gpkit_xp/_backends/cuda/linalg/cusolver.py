@@ -86,7 +86,7 @@ class Cusolver(Family[CudaBackend]):
         self._keep_upper(transposed(factor))
         raise_if_failed(status, INDEFINITE)
         # The library can take NaN for a positive pivot, and it reaches the last one.
-        last = diagonal_of(factor).narrow(1, n - 1, 1)
+        last = diagonal_of(factor).slice(1, n - 1, 1)
         if np.isnan(self.backend.to_numpy(last)).any():
             raise LinAlgError(INDEFINITE)
         return factor
@@ -111,7 +111,7 @@ class Cusolver(Family[CudaBackend]):
                 _NO_PIVOTS, *_item(x, i), unused.address,
             )  # fmt: skip
             self.backend.called("cusolverDnXgetrs")
-        x = self.backend.contiguous(x.narrow(2, 0, k))
+        x = self.backend.contiguous(x.slice(2, 0, k))
         raise_if_failed(status, SINGULAR)
         return x
 
@@ -122,12 +122,12 @@ class Cusolver(Family[CudaBackend]):
         k = m if complete else rank
         q, status = self._empty(batch, m, max(n, k), a.dtype), self._status(a)
         taus = backend.empty((batch, rank), a.dtype)
-        backend.copy(q.narrow(2, 0, n), a)
+        backend.copy(q.slice(2, 0, n), a)
         if k > n:
-            backend.fill(q.narrow(2, n, k - n), 0)
+            backend.fill(q.slice(2, n, k - n), 0)
         for i in range(batch):
             self._call("xgeqrf", status, i, m, n, *_item(q, i), *_item(taus, i), kind)
-        r = backend.clone(q.narrow(1, 0, k).narrow(2, 0, n))
+        r = backend.clone(q.slice(1, 0, k).slice(2, 0, n))
         self._keep_upper(r)
         name = _ORTHOGONAL[a.dtype.char]
         for i in range(batch):
@@ -136,7 +136,7 @@ class Cusolver(Family[CudaBackend]):
             work = backend.empty((max(size, 1),), a.dtype)
             getattr(dense, name)(*arguments, work.address, size, status.address)
             backend.called(f"cusolverDn{name.capitalize()}")
-        return q.narrow(2, 0, k), r
+        return q.slice(2, 0, k), r
 
     @_routine
     def svd(self, a: View, k: int) -> tuple[View, ...]:

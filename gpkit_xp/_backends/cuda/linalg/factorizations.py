@@ -11,8 +11,8 @@ from ...._spec import dtypes
 from ...._spec.errors import LinAlgError
 from ..backend import CudaBackend
 from ..matmul import products
-from .batched_linalg import FEW, Small
-from .gram_qr import Tall, is_tall
+from .batched_linalg import FEW, BatchedLinalg
+from .gram_qr import GramQr, is_tall
 
 if TYPE_CHECKING:
     from .cusolver import Cusolver
@@ -33,7 +33,7 @@ def _in_order(a: View, results: Results) -> tuple[View, View, View]:
 class Implementation(Factorizations[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
-        self.small = Small(backend)
+        self.batched = BatchedLinalg(backend)
 
     @cached_property
     def library(self) -> "Cusolver":
@@ -48,11 +48,11 @@ class Implementation(Factorizations[CudaBackend]):
         return cast("products.Implementation", self.backend.get(Products))
 
     def cholesky(self, a: View) -> View:
-        factor = self.small.cholesky(a)
+        factor = self.batched.cholesky(a)
         return self.library.cholesky(a) if factor is None else factor
 
     def solve(self, a: View, b: View) -> View:
-        x = self.small.solve(a, b)
+        x = self.batched.solve(a, b)
         return self.library.solve(a, b) if x is None else x
 
     def det(self, a: View) -> View:
@@ -64,8 +64,8 @@ class Implementation(Factorizations[CudaBackend]):
 
     def qr(self, a: View, complete: bool) -> tuple[View, View]:
         q, r = (
-            self.small.qr(a, complete)
-            or (None if complete else self._each_tall(a, Tall.qr))
+            self.batched.qr(a, complete)
+            or (None if complete else self._each_tall(a, GramQr.qr))
             or self.library.qr(a, complete)
         )
         return q, r
@@ -82,11 +82,11 @@ class Implementation(Factorizations[CudaBackend]):
 
     def singular(self, a: View, k: int) -> Results:
         """Return S of matrices that are not wide, then unless `k` is 0, U of `k` columns and Vh."""
-        return self.small.svd(a, k) or self.library.svd(a, k)
+        return self.batched.svd(a, k) or self.library.svd(a, k)
 
     def eigh(self, a: View, vectors: bool) -> Results:
         try:
-            return self.small.eigh(a, vectors) or self.library.eigh(a, vectors)
+            return self.batched.eigh(a, vectors) or self.library.eigh(a, vectors)
         except LinAlgError:
             if a.dtype in dtypes.DOUBLE:
                 raise
@@ -96,26 +96,26 @@ class Implementation(Factorizations[CudaBackend]):
         return clone(w, dtypes.real_of(a.dtype)), *(clone(v, a.dtype) for v in rest)
 
     def eig(self, a: View, vectors: bool) -> Results:
-        return self.small.eig(a, vectors) or self.library.eig(a, vectors)
+        return self.batched.eig(a, vectors) or self.library.eig(a, vectors)
 
     def _determinant(self, a: View, logarithm: View | None) -> View:
         out = self.backend.empty(a.shape[:1], a.dtype)
-        if not self.small.determinant(a, out, logarithm):
+        if not self.batched.determinant(a, out, logarithm):
             factors, pivots = self.library.lu(a)
-            self.small.factored_determinant(factors, pivots, out, logarithm)
+            self.batched.factored_determinant(factors, pivots, out, logarithm)
         return out
 
-    def _each_tall(self, a: View, factorize: Callable[[Tall], Results | None]) -> Results | None:
+    def _each_tall(self, a: View, factorize: Callable[[GramQr], Results | None]) -> Results | None:
         """Return the stacked results of tall matrices, unless one of them declines."""
         backend, batch = self.backend, a.shape[0]
-        if not is_tall(a) or (batch > FEW and self.small.prefers(a)):
+        if not is_tall(a) or (batch > FEW and self.batched.prefers(a)):
             return None
         stacks: Results = ()
         for index in range(batch):
-            results = factorize(Tall(self, a.narrow(0, index, 1)))
+            results = factorize(GramQr(self, a.slice(0, index, 1)))
             if results is None or batch == 1:
                 return results
             stacks = stacks or tuple(backend.empty((batch, *x.shape[1:]), x.dtype) for x in results)
             for stack, result in zip(stacks, results, strict=True):
-                backend.copy(stack.narrow(0, index, 1), result)
+                backend.copy(stack.slice(0, index, 1), result)
         return stacks

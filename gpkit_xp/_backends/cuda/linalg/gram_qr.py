@@ -51,7 +51,7 @@ class Basis(NamedTuple):
     amplification: float
 
 
-class Tall:
+class GramQr:
     """One matrix, and its Gram matrix."""
 
     def __init__(self, family: "Implementation", a: View) -> None:
@@ -91,7 +91,7 @@ class Tall:
         s = backend.empty((1, n), self.a.dtype)
         wanted = (dtypes.float64, self.a.dtype) if vectors else ()
         outputs = [backend.empty((1, n, n), dtype) for dtype in wanted]
-        self.family.small.singular_from_eigen(w, rest[0] if vectors else self.gram, s, *outputs)
+        self.family.batched.singular_from_eigen(w, rest[0] if vectors else self.gram, s, *outputs)
         least, greatest = backend.to_numpy(w)[0, [0, -1]]
         if not least * limit >= greatest:
             return None
@@ -106,7 +106,7 @@ class Tall:
         if n > (MAX_PIVOTED if self.a.shape[1] >= SLOW_ASPECT * n else QUICK_PIVOTED):
             return None
         for passes in range(1, MAX_PASSES + 1):
-            mixer, step, (amplification, growth, zeros) = self.family.small.factor_gram(gram)
+            mixer, step, (amplification, growth, zeros) = self.family.batched.factor_gram(gram)
             if not growth <= MAX_GROWTH * n:
                 break
             factor = step if factor is None else self._product(step, factor)
@@ -115,7 +115,7 @@ class Tall:
             if passes < MAX_PASSES:
                 columns = self._wide_product(columns, mixer, dtypes.float64)
                 if zeros:  # their rows of the factor are zero, so any independent columns will do
-                    spare = columns.narrow(2, n - int(zeros), int(zeros))
+                    spare = columns.slice(2, n - int(zeros), int(zeros))
                     self.backend.fill(diagonal_of(spare, -n * (passes - 1)), 1)
                 gram = self._gram(columns)
         return None
@@ -152,11 +152,11 @@ class Tall:
             return self._product(columns, mixer)
         out = self.backend.empty(columns.shape, dtype)
         for chunk in self._chunks(columns):
-            part = self._widened(columns.narrow(*chunk))
+            part = self._widened(columns.slice(*chunk))
             if dtype == dtypes.float64:
-                self.family.products.matmul(out.narrow(*chunk), part, mixer)
+                self.family.products.matmul(out.slice(*chunk), part, mixer)
             else:
-                self.backend.copy(out.narrow(*chunk), self._product(part, mixer))
+                self.backend.copy(out.slice(*chunk), self._product(part, mixer))
         return out
 
     def _gram(self, x: View) -> View:
@@ -173,8 +173,8 @@ class Tall:
         chunks = self._chunks(x)
         parts = backend.empty((len(chunks), n, n), dtypes.float64)
         for index, chunk in enumerate(chunks):
-            wide = self._widened(x.narrow(*chunk))
-            self.family.products.matmul(parts.narrow(0, index, 1), transposed(wide), wide)
+            wide = self._widened(x.slice(*chunk))
+            self.family.products.matmul(parts.slice(0, index, 1), transposed(wide), wide)
         if len(chunks) == 1:
             return parts
         ones = backend.empty((1, 1, len(chunks)), dtypes.float64)

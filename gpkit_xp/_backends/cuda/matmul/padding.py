@@ -20,7 +20,7 @@ Shape: TypeAlias = tuple[int, ...]
 Run: TypeAlias = Callable[..., None]
 
 
-def _is_turned(stack: View) -> bool:
+def _is_transposed(stack: View) -> bool:
     return abs(stack.strides[1]) < abs(stack.strides[2]) and stack.shape[1] > 1
 
 
@@ -29,7 +29,7 @@ def _transposed(stack: View) -> View:
 
 
 def _is_aligned(stack: View) -> bool:
-    if _is_turned(stack):
+    if _is_transposed(stack):
         stack = _transposed(stack)
     (batch, rows, columns), (plane, row, column) = stack.shape, stack.strides
     plane, row = plane if batch > 1 else 0, row if rows > 1 else columns
@@ -79,7 +79,7 @@ def plan(
     dtype, unit = out.dtype, ALIGNMENT // out.itemsize
     batch, rows, columns = out.shape
     n, k = (ceil_div(extent, unit) * unit for extent in (columns, a.shape[2]))
-    m = ceil_div(rows, unit) * unit if _is_turned(a) else rows
+    m = ceil_div(rows, unit) * unit if _is_transposed(a) else rows
 
     shapes: list[Shape | None] = [None, None, None]
     pairs: list[tuple[View, View] | None] = [None, None, None]
@@ -88,10 +88,13 @@ def plan(
         if source.shape[1:] == matrix and _is_aligned(source):
             continue
         # A copy keeps the order of its source, and a matrix that repeats is copied once.
-        turned, count = _is_turned(source), source.shape[0] if source.strides[0] else 1
-        target = backend.empty((count, *(matrix[::-1] if turned else matrix)), dtype)
-        shapes[at], pairs[at] = target.shape, (target, _transposed(source) if turned else source)
-        target = _transposed(target) if turned else target
+        transposed, count = _is_transposed(source), source.shape[0] if source.strides[0] else 1
+        target = backend.empty((count, *(matrix[::-1] if transposed else matrix)), dtype)
+        shapes[at], pairs[at] = (
+            target.shape,
+            (target, _transposed(source) if transposed else source),
+        )
+        target = _transposed(target) if transposed else target
         padded[at + 1] = target.broadcast((source.shape[0], *matrix))
     must_crop = (m, n) != (rows, columns)
     if must_crop:

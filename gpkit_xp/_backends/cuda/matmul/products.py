@@ -14,7 +14,7 @@ from . import padding, skinny_matmul
 if TYPE_CHECKING:
     from .cublaslt import CublasLt
 
-TALL = 1 << 14  # the least extent that the narrow kernels take
+TALL = 1 << 14  # the least extent that the skinny kernels take
 # Up to these, a thread for each element is done before cuBLASLt would have started.
 SHORT, FEW_TERMS = 64, 1 << 21
 TINY = 1 << 10  # terms of one matrix; cuBLASLt spends a whole tile on each
@@ -64,10 +64,10 @@ class Implementation(products.Implementation):
             return products.plan_direct(backend, out, a, b, products.arithmetic(dtype)[1])
         run = None
         if dtype not in dtypes.INTEGER:
-            run = self._plan_narrow(out, a, b) or self._plan_library(out, a, b, use_tf32)
+            run = self._plan_skinny(out, a, b) or self._plan_library(out, a, b, use_tf32)
         return run or super().plan_stacks(out, a, b, use_tf32)
 
-    def _plan_narrow(self, out: View, a: View, b: View) -> Run | None:
+    def _plan_skinny(self, out: View, a: View, b: View) -> Run | None:
         (batch, m, n), k = out.shape, a.shape[2]
         if (
             batch > 1
@@ -76,7 +76,7 @@ class Implementation(products.Implementation):
         ):
             return None
         if m < n:
-            run = self._plan_narrow(*(view.permute((0, 2, 1)) for view in (out, b, a)))
+            run = self._plan_skinny(*(view.permute((0, 2, 1)) for view in (out, b, a)))
             return run and (lambda out, a, b: run(out, b, a))
         x, w = _matrix(a), _matrix(b)
         if k < m:

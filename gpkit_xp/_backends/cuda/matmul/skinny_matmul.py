@@ -11,10 +11,10 @@ from ...gpu.products import Run
 from ..backend import CudaBackend
 
 _SINGLE_TO_DOUBLE_RATIO = 87  # of CUdevice_attribute
-MAX_WARPS = 20  # in a block of narrow_gram
+MAX_WARPS = 20  # in a block of skinny_gram
 STAGED_BYTES = 220 << 10  # of the shared memory of a multiprocessor
 WIDE = 64  # from so many columns on, cuBLASLt does well in float64 or by columns
-MAX_STRIPS = 16  # of the result of narrow_apply
+MAX_STRIPS = 16  # of the result of skinny_apply
 
 
 def is_supported(backend: CudaBackend, dtype: DType) -> bool:
@@ -33,7 +33,7 @@ def _pack(x: View) -> int:
     return bits & -bits
 
 
-def _is_turned(x: View) -> bool:
+def _is_transposed(x: View) -> bool:
     return x.shape[1] > 1 and abs(x.strides[0]) < abs(x.strides[1])
 
 
@@ -44,12 +44,12 @@ def gram_pays(u: View, v: View) -> bool:
         return False
     if p < WIDE or _is_symmetric(u, v):
         return True
-    return not _is_turned(u) and (u.itemsize == 4 or 1 < q <= 8)
+    return not _is_transposed(u) and (u.itemsize == 4 or 1 < q <= 8)
 
 
 def apply_pays(x: View) -> bool:
     """Whether `plan_apply` beats cuBLASLt."""
-    return x.shape[1] < WIDE or (x.itemsize == 4 and not _is_turned(x))
+    return x.shape[1] < WIDE or (x.itemsize == 4 and not _is_transposed(x))
 
 
 class GramTiling(NamedTuple):
@@ -108,7 +108,7 @@ def gram_defines(u: View, v: View, tiling: GramTiling) -> dict[str, object]:
             f"{name}_PACK": _pack(x),
             f"{name}_WIDTH": 8 * _strips(x) * _tiles(x),
             f"{name}_PITCH": _pitch(x),
-            f"{name}_TURNED": _is_turned(x),
+            f"{name}_TRANSPOSED": _is_transposed(x),
         }
     return defines | {name.upper(): value for name, value in tiling._asdict().items()}
 
@@ -119,7 +119,7 @@ def plan_gram(
     """Plan `u.T @ v` as a sum of float64 parts. Return their number, and what computes them."""
     (k, p), q = u.shape, v.shape[1]
     defines = gram_defines(u, v, tiling)
-    kernel = backend.kernel("cuda/linalg/skinny_gram.h", "narrow_gram", "", (), **defines)
+    kernel = backend.kernel("cuda/linalg/skinny_gram.h", "skinny_gram", "", (), **defines)
     threads, rows = 32 * tiling.tiles * tiling.slices, 4 * tiling.steps * tiling.slices
     # At the end, the slices add up their sums in the same memory.
     shared = max(tiling.stages * rows * _row_bytes(u, v), 4 * 8 * threads)
@@ -185,7 +185,7 @@ def plan_apply(backend: CudaBackend, out: View, x: View, w: View, tiling: ApplyT
     """Plan to set `out` to `x @ w`."""
     (m, k), n, threads = x.shape, w.shape[1], tiling.threads
     defines = apply_defines(out, x, tiling)
-    kernel = backend.kernel("cuda/linalg/skinny_apply.h", "narrow_apply", "", (), **defines)
+    kernel = backend.kernel("cuda/linalg/skinny_apply.h", "skinny_apply", "", (), **defines)
     needed = ceil_div(m, threads // 2 * tiling.tiles)
     blocks = min(backend.compute_units * tiling.resident * tiling.waves, needed)
     geometry = (m, k, n, *out.strides, *x.strides, *w.strides)
