@@ -6,7 +6,6 @@ This namespace holds the standard's names. Everything else is in `extensions`.
 import importlib as _importlib
 import typing as _typing
 
-from ._api import printing as _printing  # noqa: F401  (gives arrays their repr)
 from ._api.constants import (
     bool,
     complex64,
@@ -131,6 +130,7 @@ from ._api.manipulation import (
     squeeze,
     unstack,
 )
+from ._api.methods import DELEGATES as _DELEGATES
 from ._api.pickling import _load_array  # noqa: F401  (stored pickles name it here)
 from ._api.products import matmul, matrix_transpose, tensordot, vecdot
 from ._api.searching import argmax, argmin, count_nonzero, nonzero, searchsorted, where
@@ -138,6 +138,9 @@ from ._api.sets import isin, unique_all, unique_counts, unique_inverse, unique_v
 from ._api.sorting import argsort, sort
 from ._api.statistical import max, mean, min, prod, std, sum, var
 from ._api.utility import all, any, diff
+from ._core.array import set_delegates as _set_delegates
+
+_set_delegates(_DELEGATES)
 
 __array_api_version__ = "2025.12"
 __version__ = "0.1.0"

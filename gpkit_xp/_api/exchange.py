@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import Device, get_backend
-from .._core import Array, backend_of, cast, dlpack, empty, for_read, hooks, wrap
+from .._core import Array, backend_of, cast, dlpack, empty, for_read, wrap
 from .._core.array import for_export
 from .._runtime.backend import Backend
 from .._runtime.primitives.control import Control
@@ -144,7 +144,7 @@ def from_cuda_interface(obj: Any) -> Array:
     return adopt("asarray", memory, backend, may_copy=True)
 
 
-def _export_dlpack(
+def export_dlpack(
     x: Array, stream: object, max_version: Any, dl_device: Any, copy: bool | None
 ) -> object:
     _require_copy("__dlpack__", copy)
@@ -177,17 +177,17 @@ def _export_dlpack(
     view = for_export(x)
     if has_streams and isinstance(stream, int):
         control.lead_stream(stream)
-    return dlpack.export(x, view, *control.locate(view), _dlpack_device(x), versioned, copied)
+    return dlpack.export(x, view, *control.locate(view), dlpack_device(x), versioned, copied)
 
 
-def _dlpack_device(x: Array) -> tuple[DLDeviceType, int]:
+def dlpack_device(x: Array) -> tuple[DLDeviceType, int]:
     backend = backend_of(x)
     return _TYPE_OF[backend.kind], backend.index
 
 
-def _cuda_interface(x: Array) -> dict[str, object]:
+def cuda_interface(x: Array) -> dict[str, object]:
     # Consumers probe for the attribute, so its absence is the way to decline.
-    if _dlpack_device(x)[0] != DLDeviceType.CUDA:
+    if dlpack_device(x)[0] != DLDeviceType.CUDA:
         raise AttributeError(f"an array on {x.device} has no __cuda_array_interface__")
     if x.dtype not in (*dtypes.STANDARD, dtypes.float16):
         raise AttributeError(f"__cuda_array_interface__ cannot name {x.dtype}; use DLPack")
@@ -231,8 +231,3 @@ def _require_stream(name: str, stream: Any) -> int:
             f"per-thread one) or a stream's address, got {stream}"
         )
     return operator.index(stream)
-
-
-hooks.export_dlpack = _export_dlpack
-hooks.dlpack_device = _dlpack_device
-hooks.cuda_interface = _cuda_interface

@@ -14,7 +14,6 @@ from .._core import (
     for_read,
     for_write,
     full,
-    hooks,
     reduce,
     reshape,
     ternary,
@@ -124,7 +123,7 @@ def _out_of_range(name: str, indices: Sequence[View], extents: Sequence[int]) ->
     return IndexError(f"{name}: an index was out of range, and changed during the call")
 
 
-def _get_indexed(x: Array, key: tuple[Any, ...]) -> Array:
+def get_indexed(x: Array, key: tuple[Any, ...]) -> Array:
     mask = _mask_in(_GET, x, key)
     if mask is None:
         key, is_basic = _without_0d(_GET, x, key)
@@ -141,7 +140,7 @@ def _get_indexed(x: Array, key: tuple[Any, ...]) -> Array:
     return wrap(backend.get(Selection).select(for_read(rows), flat(mask)))
 
 
-def _set_indexed(x: Array, key: tuple[Any, ...], value: Any) -> None:
+def set_indexed(x: Array, key: tuple[Any, ...], value: Any) -> None:
     mask = _mask_in(_SET, x, key)
     check_value(x, value)
     if mask is not None:
@@ -318,7 +317,3 @@ def _index_array(x: Array, item: "Array | np.ndarray[Any, Any]") -> View:
     if isinstance(item, Array):
         return for_read(item)
     return backend_of(x).from_numpy(np.asarray(item, f"{item.dtype.kind}{item.itemsize}"))
-
-
-hooks.get_indexed = _get_indexed
-hooks.set_indexed = _set_indexed

@@ -4,7 +4,6 @@ import sys
 from types import ModuleType
 
 from .._backends import Device, available_backends, get_backend
-from .._core import hooks
 from .._spec import dtypes as _dtypes
 from .._spec.dtypes import DType
 from .._spec.shapes import MAX_NDIM
@@ -63,13 +62,10 @@ def __array_namespace_info__() -> Info:
     return Info()
 
 
-def _namespace(api_version: str | None) -> ModuleType:
+def namespace_for(api_version: str | None) -> ModuleType:
     if api_version is not None and api_version not in _API_VERSIONS:
         raise ValueError(
             f"__array_namespace__: api_version must be None or one of {_API_VERSIONS}, "
             f"got {api_version!r}"
         )
     return sys.modules["gpkit_xp"]
-
-
-hooks.namespace = _namespace

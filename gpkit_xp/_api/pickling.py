@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import get_backend
-from .._core import Array, backend_of, for_read, hooks
+from .._core import Array, backend_of, for_read
 from .._runtime.backend import Backend
 from .._spec import dtypes
 from .._spec.dtypes import DType
@@ -45,7 +45,7 @@ def _home_for(device: str, dtype: DType) -> Backend:
 
 
 def _load_array(version: int, *fields: Any) -> Array:
-    """Rebuild an array from what `_reduce` wrote."""
+    """Rebuild an array from what `reduce_array` wrote."""
     if version != _VERSION:
         raise pickle.UnpicklingError(
             f"this array was pickled in format {version!r}, and this release reads format "
@@ -67,10 +67,7 @@ def _load_array(version: int, *fields: Any) -> Array:
 _load_array.__module__ = "gpkit_xp"
 
 
-def _reduce(x: Array, protocol: int) -> tuple[Callable[..., Array], tuple[Any, ...]]:
+def reduce_array(x: Array, protocol: int) -> tuple[Callable[..., Array], tuple[Any, ...]]:
     raw = backend_of(x).to_numpy(for_read(x)).reshape(-1).view(np.uint8)
     data = pickle.PickleBuffer(raw.data) if protocol >= 5 else raw.tobytes()
     return _load_array, (_VERSION, x.dtype.name, x.shape, str(x.device), data)
-
-
-hooks.pickle = _reduce

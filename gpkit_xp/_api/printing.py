@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import Array, backend_of, for_read, hooks
+from .._core import Array, backend_of, for_read
 from .._runtime.view import View
 
 _PREFIX = "Array("
@@ -29,7 +29,7 @@ def _corners(view: View, edge: int) -> NDArray[Any]:
     return values
 
 
-def _describe(x: Array) -> str:
+def describe(x: Array) -> str:
     options = np.get_printoptions()
     summarize = x.size > options["threshold"] and x.ndim > 0
     edge = max(options["edgeitems"], 1)
@@ -48,6 +48,3 @@ def _describe(x: Array) -> str:
     tail = f"{shape}dtype={x.dtype}, device='{x.device}')"
     fits = len(body.rpartition("\n")[2]) + 2 + len(tail) <= options["linewidth"]
     return body + (", " if fits else ",\n" + " " * len(_PREFIX)) + tail
-
-
-hooks.describe = _describe

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from .._core import Array, backend_of, binary, cast, for_read, hooks, reduce, reshape, unary, wrap
+from .._core import Array, backend_of, binary, cast, for_read, reduce, reshape, unary, wrap
 from .._runtime.backend import Backend
 from .._runtime.primitives.products import Products
 from .._runtime.view import View
@@ -74,9 +74,6 @@ def multiply_matrices(x1: Array, x2: Array, use_tf32: bool = False) -> Array:
     out = backend.empty(shape, dtype)
     backend.get(Products).matmul(out, a, b, use_tf32=use_tf32)
     return wrap(out)
-
-
-hooks.matmul = multiply_matrices
 
 
 def matmul(x1: Array, x2: Array, /) -> Array:

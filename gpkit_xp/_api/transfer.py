@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .._backends import get_backend
-from .._core import Array, backend_of, for_read, hooks, wrap
+from .._core import Array, backend_of, for_read, wrap
 from .._runtime.backend import Backend
 from .._runtime.view import view_over
 from ._checks import require_dtype
@@ -56,7 +56,7 @@ def move(x: Array, backend: Backend) -> Array:
     return share_or_upload(source.to_numpy(for_read(x)), backend)
 
 
-def _to_device(x: Array, device: Any, stream: Any) -> Array:
+def to_device(x: Array, device: Any, stream: Any) -> Array:
     if device is None:
         raise TypeError("to_device: device must be a device or the name of one, got None")
     source, target = backend_of(x), get_backend(device)
@@ -76,6 +76,3 @@ def _to_device(x: Array, device: Any, stream: Any) -> Array:
     moved = move(x, target)
     target.wait()
     return moved
-
-
-hooks.to_device = _to_device

@@ -5,7 +5,6 @@ cure if it finds no device, and `create(index)`.
 """
 
 import contextlib
-import importlib
 import os
 import threading
 import warnings
@@ -68,7 +67,17 @@ def backends_in_use() -> list[Backend]:
 def _module(kind: str) -> ModuleType:
     if kind in _forked:
         raise DeviceError(_fork_message(kind))
-    return importlib.import_module(f"{__name__}.{kind}.backend")
+    if kind == "cuda":
+        from .cuda import backend as cuda
+
+        return cuda
+    if kind == "opencl":
+        from .opencl import backend as opencl
+
+        return opencl
+    from .cpu import backend as cpu
+
+    return cpu
 
 
 def _create(device: Device) -> Backend:

@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from types import EllipsisType, ModuleType, SimpleNamespace
+from types import EllipsisType, ModuleType
 from typing import Any, Self, SupportsIndex, TypeAlias, final
 
 from numpy.typing import NDArray
@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from .._runtime.backend import Backend
 from .._runtime.view import View
 from .._spec.dtypes import DType
+from .delegates import Delegates
 
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | Array | None
 
-hooks: SimpleNamespace
+def set_delegates(table: Delegates) -> None: ...
 
 @final
 class Array:

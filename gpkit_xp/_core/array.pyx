@@ -27,15 +27,12 @@ from .graph cimport copied_from, is_pending, new_node
 from .indexing cimport select
 from .schedule cimport compute, compute_all, converted, defer, run_readers
 
-import types
-
 import numpy as np
 
 from .._spec.errors import allow_extra
 from .._spec.ops import OP
 
-# The methods that are written above the core. Their modules set them at import.
-hooks = types.SimpleNamespace()
+cdef object delegates = None
 
 cdef int ABS = OP["abs"]
 cdef int NEGATIVE = OP["negative"]
@@ -225,7 +222,7 @@ cdef class Array:
     def __getitem__(self, key):
         cdef tuple parts = <tuple>key if type(key) is tuple else as_parts(key)
         if has_index_array(parts):
-            return hooks.get_indexed(self, parts)
+            return delegates.get_indexed(self, parts)
         cdef View view = basic(self, parts, False)
         # One element is a copy, as in NumPy: `x[i], x[j] = x[j], x[i]` must swap.
         if view.ndim == 0 and len(parts) == self.view.ndim:
@@ -235,7 +232,7 @@ cdef class Array:
     def __setitem__(self, key, value):
         cdef tuple parts = <tuple>key if type(key) is tuple else as_parts(key)
         if has_index_array(parts):
-            hooks.set_indexed(self, parts, value)
+            delegates.set_indexed(self, parts, value)
         else:
             assign_view(basic(self, parts, True), checked_value(self.view, unwrap(value)))
 
@@ -402,13 +399,13 @@ cdef class Array:
         return update(POW, self, other)
 
     def __matmul__(self, other):
-        return hooks.matmul(self, other)
+        return delegates.matmul(self, other)
 
     def __rmatmul__(self, other):
-        return hooks.matmul(other, self)
+        return delegates.matmul(other, self)
 
     def __imatmul__(self, other):
-        cdef Array product = hooks.matmul(self, other)
+        cdef Array product = delegates.matmul(self, other)
         if not product.view.same_shape(self.view):
             raise ValueError(
                 f"matmul: an in-place operator cannot change the shape, from {self.shape} to "
@@ -419,24 +416,24 @@ cdef class Array:
 
     def __array_namespace__(self, /, *, api_version=None):
         """Return the `gpkit_xp` module."""
-        return hooks.namespace(api_version)
+        return delegates.namespace(api_version)
 
     def to_device(self, device, /, *, stream=None):
         """Return the array on `device`: itself if it is there already, else a copy."""
-        return hooks.to_device(self, device, stream)
+        return delegates.to_device(self, device, stream)
 
     def __dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None):
         """Export the array as a DLPack capsule."""
-        return hooks.export_dlpack(self, stream, max_version, dl_device, copy)
+        return delegates.export_dlpack(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /):
         """Return the DLPack type and number of the array's device."""
-        return hooks.dlpack_device(self)
+        return delegates.dlpack_device(self)
 
     @property
     def __cuda_array_interface__(self):
         """The description of a `cuda` array that CuPy and Numba read."""
-        return hooks.cuda_interface(self)
+        return delegates.cuda_interface(self)
 
     def __array__(self, dtype=None, copy=None):
         """Return the values as a NumPy array. Only on `cpu` can it share their memory."""
@@ -454,10 +451,10 @@ cdef class Array:
         return np.asarray(backend.to_numpy(ready(self.view, "its value is read")), dtype=dtype)
 
     def __repr__(self):
-        return hooks.describe(self)
+        return delegates.describe(self)
 
     def __reduce_ex__(self, protocol):
-        return hooks.pickle(self, protocol)
+        return delegates.pickle(self, protocol)
 
     def __copy__(self):
         return wrap(converted(self.view, self.view.code))
@@ -468,6 +465,12 @@ cdef class Array:
 
 cdef inline tuple as_parts(object key):
     return tuple(key) if isinstance(key, tuple) else (key,)
+
+
+def set_delegates(table):
+    """Give arrays the methods that are written above the core."""
+    global delegates
+    delegates = table
 
 
 def backend_of(Array x not None):

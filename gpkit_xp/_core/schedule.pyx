@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from .._runtime.job cimport CAST, Plan
 from .._runtime.memory cimport Link, has_links
-from .._runtime.runtime cimport Runtime, runtime_of, set_relief
+from .._runtime.runtime cimport Runtime, Scheduler, runtime_of
 from .._runtime.view cimport View
 from .graph cimport (
     Chain,
@@ -99,6 +99,8 @@ cdef View defer(Runtime runtime, Node node, int code, int ndim, const int64_t *e
     if runtime.waiting_count >= MAX_WAITING:
         compute(result_of(runtime.waiting.after), "too much work was pending")
     bound_chain(node, result.size)
+    if runtime.scheduler is None:
+        runtime.scheduler = ChainScheduler()
     node.attach(result)
     if mode == OFF or not runtime.fuses:
         compute(result, "fusion is off on this device")
@@ -296,23 +298,20 @@ def flush(Runtime backend not None):
     compute_all(held_results(backend), "the device was flushed")
 
 
-cdef int run_to_free_memory(Runtime runtime, bint tight) except -1:
-    """Run the work that frees as much as it takes; if memory is `tight`, any that frees some."""
-    cdef View view
-    cdef int64_t freed
-    cdef list views = held_results(runtime)
-    views.reverse()
-    while views:
-        view = views.pop()
-        if view.buffer.pending is None:
-            continue
-        freed = measure(node_of(view)).held_by_pending
-        if freed >= view.buffer.nbytes or (tight and freed):
-            try:
-                compute(view, "its inputs kept too much memory alive")
-            except MemoryError:
-                continue  # it stays pending, and fails when its value is needed
-    return 0
-
-
-set_relief(run_to_free_memory)
+cdef class ChainScheduler(Scheduler):
+    cdef int run_to_free_memory(self, Runtime runtime, bint tight) except -1:
+        cdef View view
+        cdef int64_t freed
+        cdef list views = held_results(runtime)
+        views.reverse()
+        while views:
+            view = views.pop()
+            if view.buffer.pending is None:
+                continue
+            freed = measure(node_of(view)).held_by_pending
+            if freed >= view.buffer.nbytes or (tight and freed):
+                try:
+                    compute(view, "its inputs kept too much memory alive")
+                except MemoryError:
+                    continue  # it stays pending, and fails when its value is needed
+        return 0

@@ -1,8 +1,7 @@
 """The backend interface: what a device must provide, and what every device gets from it."""
 
-import importlib
-import importlib.util
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,35 +15,35 @@ from .memory import Pool
 from .runtime import Queue, Runtime
 from .view import View
 
-__all__ = ["B", "Backend", "Family", "Plan", "Request"]
+__all__ = ["B", "Backend", "Family", "Plan", "Primitives", "Request"]
 
 B = TypeVar("B", bound="Backend")
 F = TypeVar("F", bound="Family[Any]")
 
 
 class Family(Generic[B]):
-    """A group of primitives beyond map and reduce, declared in `families/`.
-
-    A backend provides one through a class called `Implementation` in the module named `module`, in
-    the first of its `packages` that has such a module. It is imported on first use.
-    """
-
-    module: ClassVar[str]
+    """A group of primitives beyond map and reduce, declared in `primitives/`."""
 
     def __init__(self, backend: B) -> None:
         self.backend = backend
+
+
+# For the interface of each family that a backend has, the class that implements it.
+Primitives: TypeAlias = Mapping[type, Callable[[Any], Family[Any]]]
 
 
 class Backend(Runtime):
     """One device. It sees memory only as `View`s, which the core's gates hand out."""
 
     kind: ClassVar[str]
-    packages: ClassVar[tuple[str, ...]]
 
-    def __init__(self, index: int, name: str, capacity: int, *, caching: bool) -> None:
+    def __init__(
+        self, index: int, name: str, capacity: int, primitives: Primitives, *, caching: bool
+    ) -> None:
         self.index = index
         self.name = name
         self.pool = Pool(self, capacity, caching)
+        self._primitives = primitives
         self._families: dict[type, Any] = {}
 
     # What a device provides.
@@ -83,7 +82,7 @@ class Backend(Runtime):
         """Make work that `later` gets from now on wait for the work that `earlier` has now."""
 
     def launch_failed(self, status: int, kernel: str) -> None:
-        """Raise the exception for the driver `status` that launching a `NativeKernel` returned."""
+        """Raise the exception for the driver `status` that launching a kernel returned."""
         raise NotImplementedError
 
     def plan(self, request: Request, wait: bool) -> Plan | None:
@@ -95,16 +94,14 @@ class Backend(Runtime):
     def find(self, family: type[F]) -> F | None:
         """Return this device's implementation of `family`, if it has one."""
         if family not in self._families:
-            names = (f"gpkit_xp._backends.{package}.{family.module}" for package in self.packages)
-            name = next(filter(importlib.util.find_spec, names), None)
-            found = importlib.import_module(name).Implementation(self) if name else None
-            self._families.setdefault(family, found)
+            implementation = self._primitives.get(family)
+            self._families.setdefault(family, implementation(self) if implementation else None)
         return cast("F | None", self._families[family])
 
     def get(self, family: type[F]) -> F:
         """Return this device's implementation of a `family` that every device has."""
         found = self.find(family)
-        assert found is not None, f"{self.device} has no {family.module}"
+        assert found is not None, f"{self.device} has no {family.__name__}"
         return found
 
     def supports(self, dtype: DType) -> bool:

@@ -10,11 +10,3 @@ class Kernel:
     def __call__(
         self, grid: int | Sequence[int], block: int | Sequence[int], *args: object, shared: int = 0
     ) -> None: ...
-
-class NativeKernel(Kernel):
-    function: int
-    def __init__(
-        self, backend: Runtime, name: str, function: int, context: int, owner: object
-    ) -> None: ...
-
-def bind_native(launch_kernel: int, get_context: int, set_context: int) -> None: ...

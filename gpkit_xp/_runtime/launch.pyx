@@ -1,10 +1,9 @@
-"""Kernels, and the path from a call to the driver's launch function."""
+"""A built kernel, and how Python calls it."""
 
-from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.object cimport PyObject
 
 from .runtime cimport Queue, Runtime
-from .view cimport Scalar, View, address_of
+from .view cimport View
 
 import struct
 
@@ -12,31 +11,10 @@ import numpy as np
 
 from . import trace
 
-ctypedef int (*LaunchFunction)(
-    void *function,
-    unsigned int grid_x, unsigned int grid_y, unsigned int grid_z,
-    unsigned int block_x, unsigned int block_y, unsigned int block_z,
-    unsigned int shared, void *stream, void **arguments, void **extra,
-) noexcept nogil
-ctypedef int (*GetContext)(void **context) noexcept nogil
-ctypedef int (*SetContext)(void *context) noexcept nogil
-
-cdef LaunchFunction launch_function = NULL
-cdef GetContext get_current = NULL
-cdef SetContext set_current = NULL
-
 cdef list listeners = trace.listeners
 cdef object pack_int = struct.Struct("q").pack
 cdef object pack_float = struct.Struct("d").pack
 cdef object numpy_scalar = np.generic
-
-
-def bind_native(size_t launch_kernel, size_t get_context, size_t set_context):
-    """Give every `NativeKernel` the addresses of the three driver functions that it calls."""
-    global launch_function, get_current, set_current
-    launch_function = <LaunchFunction>launch_kernel
-    get_current = <GetContext>get_context
-    set_current = <SetContext>set_context
 
 
 cdef int read_extents(object value, unsigned int *extents) except -1:
@@ -60,7 +38,7 @@ cdef object packed(object value):
 
 
 cdef class Kernel:
-    """A built kernel. A backend overrides `launch`, or uses `NativeKernel`."""
+    """A built kernel. A backend overrides `launch`."""
 
     def __init__(self, Runtime backend not None, str name):
         self.backend = backend
@@ -95,49 +73,3 @@ cdef class Kernel:
 
     cdef int launch(self, Geometry *shape, PyObject **args, int count, Queue queue) except -1:
         raise NotImplementedError
-
-
-cdef class NativeKernel(Kernel):
-    """A kernel that is launched with no Python in between. `owner` keeps `function` loaded."""
-
-    cdef readonly size_t function
-    cdef void *context
-    cdef readonly object owner
-
-    def __init__(self, backend, name, size_t function, size_t context, owner):
-        if launch_function == NULL:
-            raise RuntimeError("bind_native has not been called")
-        Kernel.__init__(self, backend, name)
-        self.function = function
-        self.context = <void *>context
-        self.owner = owner
-
-    cdef int launch(self, Geometry *shape, PyObject **args, int count, Queue queue) except -1:
-        cdef size_t addresses[MAX_ARGUMENTS]
-        cdef void *arguments[MAX_ARGUMENTS]
-        cdef void *previous = NULL
-        cdef int at, status
-        for at in range(count):
-            value = <object>args[at]
-            if type(value) is Scalar:
-                arguments[at] = (<Scalar>value).data
-            elif type(value) is bytes:
-                arguments[at] = PyBytes_AS_STRING(value)
-            else:
-                addresses[at] = 0 if value is None else address_of(<View>value)
-                arguments[at] = &addresses[at]
-        status = get_current(&previous)
-        if status == 0 and previous != self.context:
-            status = set_current(self.context)
-        if status == 0:
-            status = launch_function(
-                <void *>self.function,
-                shape.grid[0], shape.grid[1], shape.grid[2],
-                shape.block[0], shape.block[1], shape.block[2],
-                shape.shared, <void *>queue.handle, arguments, NULL,
-            )
-        if previous != NULL and previous != self.context:
-            set_current(previous)
-        if status:
-            self.backend.launch_failed(status, self.name)
-        return 0

@@ -12,6 +12,13 @@ cdef class Queue:
     cdef readonly object owner
 
 
+cdef class Runtime
+
+
+cdef class Scheduler:
+    cdef int run_to_free_memory(self, Runtime runtime, bint tight) except -1
+
+
 cdef class Runtime:
     cdef public Pool pool
     cdef public object device
@@ -25,6 +32,7 @@ cdef class Runtime:
     cdef long owner
     cdef int depth
     # The core's part.
+    cdef Scheduler scheduler  # None until some work is pending
     cdef Link waiting  # all pending work, oldest first
     cdef Py_ssize_t waiting_count
     cdef bint freeing_memory
@@ -40,10 +48,6 @@ cdef class Runtime:
     cdef int run_to_free_memory(self, bint tight) except -1
     cdef View allocated(self, int code, int ndim, const int64_t *extents, object name)
     cdef object exhausted(self, Py_ssize_t nbytes, object name)
-
-
-ctypedef int (*Relief)(Runtime runtime, bint tight) except -1
-cdef void set_relief(Relief function) noexcept
 
 
 cdef inline int require_usable(Runtime runtime) except -1:

@@ -31,14 +31,6 @@ from .._spec.errors import DeviceError
 cdef enum:
     PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
 
-cdef Relief relief = NULL
-
-
-cdef void set_relief(Relief function) noexcept:
-    """Register the core's way to run the pending work that keeps memory alive."""
-    global relief
-    relief = function
-
 
 cdef str amount(Py_ssize_t nbytes):
     for unit, shift in (("GiB", 30), ("MiB", 20)):
@@ -54,6 +46,14 @@ cdef class Queue:
     def __init__(self, size_t handle, owner=None):
         self.handle = handle
         self.owner = owner
+
+
+cdef class Scheduler:
+    """What a device asks of whoever defers work on it."""
+
+    cdef int run_to_free_memory(self, Runtime runtime, bint tight) except -1:
+        """Run work that frees as much as it takes; if memory is `tight`, any that frees some."""
+        raise NotImplementedError
 
 
 cdef class Runtime:
@@ -175,7 +175,7 @@ cdef class Runtime:
             return 0
         self.freeing_memory = True
         try:
-            relief(self, tight)
+            self.scheduler.run_to_free_memory(self, tight)
         finally:
             self.freeing_memory = False
         self.pool.excused = self.pool.held_by_pending

@@ -143,6 +143,7 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
     return 0;
 }
 
+int cuFuncGetAttribute(int *value, int attribute, void *function) { *value = 1024; return 0; }
 int cuFuncSetAttribute(void *function, int attribute, int value) { return 0; }
 
 int cuLaunchKernel(char *function) {

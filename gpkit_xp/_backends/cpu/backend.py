@@ -14,6 +14,7 @@ from ..._runtime.job import Plan
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.host_maths import convert
+from .primitives import PRIMITIVES
 
 # NumPy sums pairwise only along contiguous memory, so single precision accumulates in double.
 _ACCUMULATOR = {dtypes.float32: dtypes.float64, dtypes.complex64: dtypes.complex128}
@@ -96,10 +97,9 @@ class CpuBackend(Backend):
     """The host. The C library's allocator already recycles memory, so the pool keeps none."""
 
     kind = "cpu"
-    packages = ("cpu",)
 
     def __init__(self) -> None:
-        super().__init__(0, "host", _physical_memory(), caching=False)
+        super().__init__(0, "host", _physical_memory(), PRIMITIVES, caching=False)
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
         memory = np.empty(nbytes, np.uint8)

@@ -7,7 +7,7 @@ from ..._runtime.primitives.control import Control
 from ..._spec.dtypes import DType
 
 
-class Implementation(Control[Backend]):
+class HostControl(Control[Backend]):
     def processors(self) -> int:
         return os.cpu_count() or 1
 

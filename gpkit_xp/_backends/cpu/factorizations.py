@@ -28,7 +28,7 @@ def _eig(a: NDArray[Any], vectors: bool) -> tuple[NDArray[Any], ...]:
     return tuple(result.astype(dtypes.complex_of(a.dtype), copy=False) for result in results)
 
 
-class Implementation(Factorizations[Backend]):
+class HostFactorizations(Factorizations[Backend]):
     """It serves any backend that can copy to and from the host."""
 
     def _run(

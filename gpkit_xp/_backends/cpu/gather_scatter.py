@@ -11,7 +11,7 @@ from ..._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from ..._runtime.view import View
 
 
-class Implementation(GatherScatter[Backend]):
+class HostGatherScatter(GatherScatter[Backend]):
     def iota(self, out: View) -> None:
         out.numpy()[...] = np.arange(out.size, dtype=np.int64).reshape(out.shape)
 

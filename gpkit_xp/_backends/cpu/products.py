@@ -9,7 +9,7 @@ from ..._spec import dtypes
 from ..._spec.host_maths import convert
 
 
-class Implementation(Products[Backend]):
+class HostProducts(Products[Backend]):
     def matmul(self, out: View, a: View, b: View, *, use_tf32: bool = False) -> None:
         if not out.size:
             return

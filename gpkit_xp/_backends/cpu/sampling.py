@@ -54,7 +54,7 @@ def _high_product(words: NDArray[Any], span: int) -> Any:
     return high * (span >> 32) + (inner >> 32) + (carry >> 32)
 
 
-class Implementation(Sampling[Backend]):
+class HostSampling(Sampling[Backend]):
     def uniform(self, out: View, draw: Draw) -> None:
         for piece, words in _float_words(out, draw):
             piece[:] = _unit(words, out.dtype)[: piece.size]

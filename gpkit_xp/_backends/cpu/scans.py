@@ -13,7 +13,7 @@ from ..._runtime.view import View
 _BLOCK = 4096
 
 
-class Implementation(Scans[Backend]):
+class HostScans(Scans[Backend]):
     def scan(self, out: View, source: View, op: str) -> None:
         if source.dtype != out.dtype:
             source = self.backend.clone(source, out.dtype)

@@ -7,7 +7,7 @@ from ..._runtime.primitives.selection import Selection
 from ..._runtime.view import View
 
 
-class Implementation(Selection[Backend]):
+class HostSelection(Selection[Backend]):
     def positions(self, mask: View) -> View:
         return self.backend.from_numpy(np.flatnonzero(mask.numpy()).astype(np.int64, copy=False))
 

@@ -11,7 +11,7 @@ from ..._runtime.view import View
 from ..._spec.dtypes import HALF
 
 
-class Implementation(Sorts[Backend]):
+class HostSorts(Sorts[Backend]):
     def sort(self, rows: View, descending: bool) -> View:
         if rows.dtype in HALF:
             order = _order(rows, descending)

@@ -10,7 +10,7 @@ from ..._runtime.view import View
 from .hosted import on_host
 
 
-class Implementation(Transforms[Backend]):
+class HostTransforms(Transforms[Backend]):
     """It serves any backend that can copy to and from the host."""
 
     def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:

@@ -11,13 +11,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._runtime.launch import Kernel, NativeKernel, bind_native
+from ..._runtime.backend import Primitives
+from ..._runtime.launch import Kernel
 from ..._runtime.runtime import Queue
 from ..._runtime.view import View
 from ..._spec.errors import DeviceError
 from ..gpu.backend import KernelBackend
 from . import compiler
 from .driver import libcuda, native
+from .driver.copier import Copier
+from .driver.kernel import CudaKernel
 from .driver.streams import CudaEvent, parting_event
 
 # Values of CUdevice_attribute.
@@ -35,25 +38,25 @@ def count() -> int:
 
 def create(index: int) -> "CudaBackend":
     """Return a new backend for GPU `index`."""
-    bind_native(*map(libcuda.address_of, ("cuLaunchKernel", "cuCtxGetCurrent", "cuCtxSetCurrent")))
+    from .primitives import PRIMITIVES  # their modules import this one
+
     native.bind(libcuda.address_of)
     compiler.identity()  # without NVRTC the device is of no use
-    return CudaBackend(index)
+    return CudaBackend(index, PRIMITIVES)
 
 
 class CudaBackend(KernelBackend):
     """A GPU. Its context, which takes time and memory, is made when it first has work."""
 
     kind = "cuda"
-    packages = ("cuda", "cuda.matmul", "cuda.linalg", "cuda.fft", "gpu")
 
-    def __init__(self, index: int) -> None:
+    def __init__(self, index: int, primitives: Primitives) -> None:
         self.driver = libcuda.library()
         self._ordinal = libcuda.query("cuDeviceGet", c_int, index)
         name = ctypes.create_string_buffer(256)
         self.driver.cuDeviceGetName(name, len(name), self._ordinal)
         capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
-        super().__init__(index, name.value.decode(), capacity)
+        super().__init__(index, name.value.decode(), capacity, primitives)
         self.has_float64 = True
         self.group_size = 256
         self.compute_units = self.attribute(MULTIPROCESSORS)
@@ -183,8 +186,8 @@ class CudaBackend(KernelBackend):
                 callback()
 
     @cached_property
-    def _copier(self) -> native.Copier:
-        return native.Copier(self.context, len(os.sched_getaffinity(0)))
+    def _copier(self) -> Copier:
+        return Copier(self.context, len(os.sched_getaffinity(0)))
 
     def upload(self, target: View, source: NDArray[Any]) -> None:
         if status := self._copier.upload(target.address, source, self.queue.handle):
@@ -230,9 +233,9 @@ class CudaBackend(KernelBackend):
     def load(self, binary: bytes, options: tuple[str, ...] = ()) -> int:
         return self._with_room("cuModuleLoadData", binary)
 
-    def entry(self, program: int, name: str) -> NativeKernel:
+    def entry(self, program: int, name: str) -> CudaKernel:
         function = self._with_room("cuModuleGetFunction", program, name.encode())
-        return NativeKernel(self, name, function, self.context, None)
+        return CudaKernel(self, name, function, self.context)
 
     def _with_room(self, name: str, *args: object) -> int:
         # Code lives in device memory too, which the pool may have filled.
@@ -244,7 +247,7 @@ class CudaBackend(KernelBackend):
 
     def allow_shared(self, kernel: Kernel, nbytes: int) -> None:
         """Let `kernel` be launched with up to `nbytes` of dynamic shared memory."""
-        assert isinstance(kernel, NativeKernel)
+        assert isinstance(kernel, CudaKernel)
         self.call("cuFuncSetAttribute", kernel.function, _DYNAMIC_SHARED, nbytes)
 
     def launch_failed(self, status: int, kernel: str) -> None:

@@ -18,7 +18,7 @@ def _queue_numbered(number: int) -> Queue:
     return Queue(0 if number == _LEGACY else number)
 
 
-class Implementation(Control[CudaBackend]):
+class CudaControl(Control[CudaBackend]):
     def new_queue(self) -> Queue:
         return new_queue(self.backend)
 

@@ -1,6 +1,6 @@
 """Builds and loads the kernels that users write."""
 
-from ctypes import byref, c_int, c_void_p
+from ctypes import c_int
 from functools import cache
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def build(source: str, arch: str, options: tuple[str, ...]) -> bytes:
 
 def _attribute(backend: CudaBackend, function: int, attribute: int) -> int:
     value = c_int()
-    backend.call("cuFuncGetAttribute", byref(value), attribute, c_void_p(function))
+    backend.call("cuFuncGetAttribute", value, attribute, function)
     return value.value
 
 

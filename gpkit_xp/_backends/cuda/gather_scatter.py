@@ -39,7 +39,7 @@ class _PinnedFlag:
         return bool(value)
 
 
-class Implementation(gather_scatter.Implementation):
+class CudaGatherScatter(gather_scatter.GpuGatherScatter):
     backend: CudaBackend
 
     def __init__(self, backend: CudaBackend) -> None:

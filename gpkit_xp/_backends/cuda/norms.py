@@ -146,7 +146,7 @@ def _layout(view: View | None) -> object:
     return None if view is None else (view.strides, view.address & 15)
 
 
-class Implementation(Norms[CudaBackend]):
+class CudaNorms(Norms[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         self._max_cluster = 8 if backend.capability >= (9, 0) else 1

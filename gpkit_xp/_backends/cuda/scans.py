@@ -12,7 +12,7 @@ TUNING = {"THREADS": 256, "VECTORS": 16, "BLOCKS": 2, "AHEAD": 96}
 SHORT, LONG = 4096, 65536  # the portable kernel takes one pass over short rows, or many not long
 
 
-class Implementation(scans.Implementation):
+class CudaScans(scans.GpuScans):
     largest_scale = 2
 
     def launch(self, out: View, source: View, op: str) -> None:

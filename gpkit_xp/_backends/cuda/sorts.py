@@ -34,7 +34,7 @@ def _keys_for(found: ValueRange, descending: bool) -> _Keys:
     return _Keys(bits, dtypes.uint32 if bits <= 32 else dtypes.uint64, origin, descending)
 
 
-class Implementation(sorts.Implementation):
+class CudaSorts(sorts.GpuSorts):
     backend: CudaBackend
 
     @cached_property

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..._compiler import cache, sources, worker
-from ..._runtime.backend import Backend
+from ..._runtime.backend import Backend, Primitives
 from ..._runtime.expression import Request
 from ..._runtime.job import Plan
 from ..._runtime.launch import Kernel
@@ -21,8 +21,8 @@ class KernelBackend(Backend):
     compute_units: int
     local_memory: int  # bytes of group memory that a kernel may declare
 
-    def __init__(self, index: int, name: str, capacity: int) -> None:
-        super().__init__(index, name, capacity, caching=True)
+    def __init__(self, index: int, name: str, capacity: int, primitives: Primitives) -> None:
+        super().__init__(index, name, capacity, primitives, caching=True)
         self.fuses = True
         self.macros: dict[str, object] = {}  # defined in every kernel, beside GK_THREADS
         self._kernels: dict[tuple[object, ...], Kernel] = {}

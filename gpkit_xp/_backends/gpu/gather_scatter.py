@@ -51,7 +51,7 @@ class _DeviceFlag:
         return self._value
 
 
-class Implementation(GatherScatter[KernelBackend]):
+class GpuGatherScatter(GatherScatter[KernelBackend]):
     def new_flag(self) -> Flag:
         """Return a flag for one check."""
         return _DeviceFlag(self.backend)

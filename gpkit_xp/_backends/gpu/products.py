@@ -164,7 +164,7 @@ def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
     return run
 
 
-class Implementation(Products[KernelBackend]):
+class GpuProducts(Products[KernelBackend]):
     def __init__(self, backend: KernelBackend) -> None:
         super().__init__(backend)
         self._plans: Plans[Run] = Plans()

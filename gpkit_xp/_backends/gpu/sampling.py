@@ -11,7 +11,7 @@ from .backend import KernelBackend
 _GROUPS_PER_UNIT = 64
 
 
-class Implementation(Sampling[KernelBackend]):
+class GpuSampling(Sampling[KernelBackend]):
     def uniform(self, out: View, draw: Draw) -> None:
         self._launch("sample_uniform", out, draw)
 

@@ -67,7 +67,7 @@ class _Plan(NamedTuple):
     segments: int
 
 
-class Implementation(Scans[KernelBackend]):
+class GpuScans(Scans[KernelBackend]):
     largest_scale = 1  # how many times its usual size a group may be
 
     def __init__(self, backend: KernelBackend) -> None:

@@ -12,7 +12,7 @@ BATCH_BYTES = 16  # what a thread loads before it stores
 _MASK_BYTES = 16  # what a thread reads of the mask at a time
 
 
-class Implementation(Selection[KernelBackend]):
+class GpuSelection(Selection[KernelBackend]):
     def positions(self, mask: View) -> View:
         return self._compact(None, mask)
 

@@ -31,7 +31,7 @@ def merging(dtype: DType, tag: DType, descending: bool, tagged: bool) -> dict[st
     return {**order_of(dtype), **kind, "ITEMS": ITEMS[dtype.itemsize]}
 
 
-class Implementation(Sorts[KernelBackend]):
+class GpuSorts(Sorts[KernelBackend]):
     def sort(self, rows: View, descending: bool) -> View:
         return self._merge_sort(rows, descending, tagged=False)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..._runtime.backend import Primitives
 from ..._runtime.launch import Kernel
 from ..._runtime.view import View
 from ..._spec.errors import CompileError, DeviceError
@@ -60,10 +61,12 @@ def count() -> int:
 
 def create(index: int) -> "OpenCLBackend":
     """Return a new backend for device `index`."""
+    from .primitives import PRIMITIVES  # their modules import this one
+
     loader = ctypes.CDLL(cl._cl.__file__)  # a module's symbols include those that it links to
     native.bind(lambda name: ctypes.cast(loader[name], ctypes.c_void_p).value or 0)
     try:
-        return OpenCLBackend(index, _devices()[index])
+        return OpenCLBackend(index, _devices()[index], PRIMITIVES)
     except cl.Error as error:
         raise DeviceError(f"opencl:{index} did not start: {error}") from error
 
@@ -72,10 +75,9 @@ class OpenCLBackend(KernelBackend):
     """An OpenCL 1.2 device. Every `Queue` is the same native queue, so all work is in order."""
 
     kind = "opencl"
-    packages = ("opencl", "gpu")
 
-    def __init__(self, index: int, hardware: Any) -> None:
-        super().__init__(index, hardware.name.strip(), hardware.global_mem_size)
+    def __init__(self, index: int, hardware: Any, primitives: Primitives) -> None:
+        super().__init__(index, hardware.name.strip(), hardware.global_mem_size, primitives)
         self.hardware = hardware
         self.compute_units = hardware.max_compute_units
         self.local_memory = hardware.local_mem_size

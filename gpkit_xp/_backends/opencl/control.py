@@ -5,7 +5,7 @@ from ..._runtime.view import View
 from .backend import OpenCLBackend
 
 
-class Implementation(Control[OpenCLBackend]):
+class OpenCLControl(Control[OpenCLBackend]):
     def processors(self) -> int:
         return self.backend.compute_units
 

@@ -36,8 +36,6 @@ class Event:
 class Control(Family[B]):
     """What `extensions` and the exchange protocols need to know about a device."""
 
-    module = "control"
-
     def new_queue(self) -> Queue:
         """Return a queue that need not wait for the others."""
         return Queue(0)

@@ -33,8 +33,6 @@ class Factorizations(Family[B]):
     underflow.
     """
 
-    module = "factorizations"
-
     def cholesky(self, a: View) -> View:
         """Return the lower factor, from the lower triangle of `a`, or raise `LinAlgError`."""
         raise NotImplementedError

@@ -35,8 +35,6 @@ class Fp8(Family[B]):
     The arrays have any strides, and none is empty. Scales are float32.
     """
 
-    module = "fp8"
-
     @property
     def has_tensor_cores(self) -> bool:
         """Whether the device multiplies FP8 in hardware."""

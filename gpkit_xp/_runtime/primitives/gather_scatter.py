@@ -12,8 +12,6 @@ class GatherScatter(Family[B]):
     is `trusted`: then the caller vouches that it is in range, and that `put` has no repeats.
     """
 
-    module = "gather_scatter"
-
     def iota(self, out: View) -> None:
         """Fill the contiguous int64 `out` with 0, 1, 2, ..."""
         raise NotImplementedError

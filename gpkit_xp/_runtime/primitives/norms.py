@@ -11,8 +11,6 @@ class Norms(Family[B]):
     with the shape of `x`; the others have any strides.
     """
 
-    module = "norms"
-
     def layernorm(self, out: View, x: View, gamma: View, beta: View, eps: float) -> bool:
         """Set `out` to `(x - mean) / sqrt(variance + eps) * gamma + beta`, over the last axis."""
         raise NotImplementedError

@@ -7,8 +7,6 @@ from ..view import View
 class Products(Family[B]):
     """Products of stacks of matrices. Every device has them."""
 
-    module = "products"
-
     def matmul(self, out: View, a: View, b: View, *, use_tf32: bool = False) -> None:
         """Set `out` (..., M, N) to the product of `a` (..., M, K) and `b` (..., K, N).
 
@@ -22,8 +20,6 @@ class Products(Family[B]):
 
 class Linear(Family[B]):
     """Products with an epilogue, which only some devices have."""
-
-    module = "linear"
 
     def linear_bias_gelu(self, out: View, x: View, weight: View, bias: View) -> bool:
         """Set `out` to `gelu(x @ weight.T + bias)`, or return False and do nothing.

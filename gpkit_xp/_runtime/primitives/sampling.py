@@ -24,8 +24,6 @@ class Draw(NamedTuple):
 class Sampling(Family[B]):
     """Each method fills `out`, which is contiguous and not empty."""
 
-    module = "sampling"
-
     def uniform(self, out: View, draw: Draw) -> None:
         """Fill float32 or float64 with the top 24 or 53 bits of each word, scaled into [0, 1)."""
         raise NotImplementedError

@@ -8,8 +8,6 @@ from ..view import View
 class Scans(Family[B]):
     """The order in which a scan combines depends on shape, dtype and device alone."""
 
-    module = "scans"
-
     def scan(self, out: View, source: View, op: str) -> None:
         """Set `out[i, j, k]` to the fold of `source[i, :j + 1, k]` under "add" or "multiply".
 

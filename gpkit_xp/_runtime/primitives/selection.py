@@ -7,8 +7,6 @@ from ..view import View
 class Selection(Family[B]):
     """A mask is a contiguous bool vector. Each call waits for the number of true elements."""
 
-    module = "selection"
-
     def positions(self, mask: View) -> View:
         """Return the positions of the true elements, in order, as int64."""
         raise NotImplementedError

@@ -29,8 +29,6 @@ class Sorts(Family[B]):
     empty. Results are new arrays.
     """
 
-    module = "sorts"
-
     def sort(self, rows: View, descending: bool) -> View:
         """Return the matrix `rows` with each row sorted."""
         raise NotImplementedError

@@ -11,8 +11,6 @@ class Transforms(Family[B]):
     precision of `x`, and have any strides.
     """
 
-    module = "transforms"
-
     def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:
         """Return the forward or the inverse transform."""
         raise NotImplementedError

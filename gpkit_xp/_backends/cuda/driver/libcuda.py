@@ -18,7 +18,6 @@ INSTALL = "install the cuda extra: pip install 'gpkit-xp[cuda]'"
 
 OUT_OF_MEMORY = 2
 NO_DEVICE = 100
-NOT_FOUND = 500
 NOT_READY = 600
 # After one of these, such as an illegal address in a kernel, the context is lost for good.
 FATAL = frozenset((214, 700, 702, 710, 714, 715, 716, 717, 718, 719))
@@ -47,6 +46,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuPointerGetAttribute": (POINTER(c_int), c_int, _P),
     "cuModuleLoadData": (POINTER(_P), c_char_p),
     "cuModuleGetFunction": (POINTER(_P), _P, c_char_p),
+    "cuFuncGetAttribute": (POINTER(c_int), c_int, _P),
     "cuFuncSetAttribute": (_P, c_int, c_int),
     "cuStreamCreate": (POINTER(_P), c_uint),
     "cuStreamGetCtx": (_P, POINTER(_P)),

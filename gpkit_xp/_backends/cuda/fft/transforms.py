@@ -76,7 +76,7 @@ def _moved_last(x: View, axes: tuple[int, ...]) -> tuple[View, list[int]]:
     return x.permute(order), [order.index(axis) for axis in range(x.ndim)]
 
 
-class Implementation(Transforms[CudaBackend]):
+class CudaTransforms(Transforms[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         backend.load_library("cufft")

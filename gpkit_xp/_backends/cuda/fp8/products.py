@@ -10,6 +10,7 @@ from ...._spec import dtypes
 from ...._spec.dtypes import DType
 from ...._spec.shapes import ceil_div
 from ..backend import CudaBackend
+from ..matmul.products import library
 from . import launch as fp8_launch
 from . import quantize as fp8_quantize
 
@@ -47,7 +48,7 @@ def _is_line(scale: View | None, axis: int, length: int) -> bool:
     return scale.strides[axis] == 1 and scale.address % _ALIGNMENT == 0
 
 
-class Implementation(Fp8[CudaBackend]):
+class CudaFp8(Fp8[CudaBackend]):
     """Our kernel takes any product on Hopper. cuBLASLt takes the plain ones, from Ada on."""
 
     @property
@@ -152,8 +153,8 @@ class Implementation(Fp8[CudaBackend]):
         fast: bool,
         by_lines: bool,
     ) -> Product | None:
-        self.backend.load_library("cublasLt")
-        from ..matmul.cublaslt import Attribute, CublasLt
+        cublaslt = library(self.backend)
+        from ..matmul.cublaslt import Attribute
 
         of_a, of_b = int(Attribute.B_SCALE_POINTER), int(Attribute.A_SCALE_POINTER)
 
@@ -164,7 +165,7 @@ class Implementation(Fp8[CudaBackend]):
         if by_lines:
             modes = Attribute.A_SCALE_MODE, Attribute.B_SCALE_MODE
             settings += [(int(mode), _OUTER_VECTORS) for mode in modes]
-        plan = self.backend.get(CublasLt).plan(
+        plan = cublaslt.plan(
             "matmul_fp8", out, a, b, False, tuple(settings), pointers(scale_a, scale_b), _WORKSPACE
         )
         if plan is None:

@@ -9,7 +9,6 @@ import numpy as np
 from nvmath.bindings import cusolver
 from nvmath.bindings import cusolverDn as dense
 
-from ...._runtime.backend import Family
 from ...._runtime.primitives.factorizations import (
     INDEFINITE,
     SINGULAR,
@@ -66,13 +65,11 @@ def _routine(
     return guarded
 
 
-class Cusolver(Family[CudaBackend]):
+class Cusolver:
     """The methods of `Factorizations`. All threads share the device's one handle, in turns."""
 
-    module = "cusolver"
-
     def __init__(self, backend: CudaBackend) -> None:
-        super().__init__(backend)
+        self.backend = backend
         self._lock = threading.RLock()
         self._handle = self._parameters = 0
         self._queue = backend.default_queue
@@ -302,6 +299,3 @@ class Cusolver(Family[CudaBackend]):
         relayout(
             self.backend, "keep_upper", x.dtype, x.size * words, x, x.size, *x.shape[1:], words
         )
-
-
-Implementation = Cusolver

@@ -10,7 +10,7 @@ from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.errors import LinAlgError
 from ..backend import CudaBackend
-from ..matmul import products
+from ..matmul.products import CudaProducts
 from .batched_linalg import FEW, BatchedLinalg
 from .gram_qr import GramQr, is_tall
 
@@ -30,7 +30,7 @@ def _in_order(a: View, results: Results) -> tuple[View, View, View]:
     return (transposed(vh), s, transposed(u)) if a.shape[1] < a.shape[2] else (u, s, vh)
 
 
-class Implementation(Factorizations[CudaBackend]):
+class CudaFactorizations(Factorizations[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         self.batched = BatchedLinalg(backend)
@@ -41,11 +41,11 @@ class Implementation(Factorizations[CudaBackend]):
         self.backend.load_library("cusolver")
         from .cusolver import Cusolver
 
-        return self.backend.get(Cusolver)
+        return Cusolver(self.backend)
 
     @cached_property
-    def products(self) -> products.Implementation:
-        return cast("products.Implementation", self.backend.get(Products))
+    def products(self) -> CudaProducts:
+        return cast("CudaProducts", self.backend.get(Products))
 
     def cholesky(self, a: View) -> View:
         factor = self.batched.cholesky(a)

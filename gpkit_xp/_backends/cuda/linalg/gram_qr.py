@@ -15,7 +15,7 @@ from ...._spec import dtypes
 from ..matmul import skinny_matmul
 
 if TYPE_CHECKING:
-    from .factorizations import Implementation
+    from .factorizations import CudaFactorizations
 
 LEAST_ASPECT, LEAST_COLUMNS, LEAST_SIZE = 2, 16, 1 << 14
 # One block factors a Gram matrix. Past the first order that is slow, and pays only at this aspect.
@@ -54,7 +54,7 @@ class Basis(NamedTuple):
 class GramQr:
     """One matrix, and its Gram matrix."""
 
-    def __init__(self, family: "Implementation", a: View) -> None:
+    def __init__(self, family: "CudaFactorizations", a: View) -> None:
         self.family, self.backend, self.a = family, family.backend, a
         self.gram = self._gram(a)
         squares = self.backend.to_numpy(diagonal_of(self.gram))

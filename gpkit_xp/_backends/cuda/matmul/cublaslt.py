@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from nvmath.bindings import cublasLt as lt
 
-from ...._runtime.backend import Family
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.errors import DeviceError
@@ -172,14 +171,11 @@ class Plan:
         backend.called("cublasLtMatmul", out, a, b)
 
 
-class CublasLt(Family["CudaBackend"]):
-    """One device's cuBLASLt. Get it with `backend.get(CublasLt)`."""
-
-    module = "cublaslt"
+class CublasLt:
+    """One device's cuBLASLt. Get it with `products.library`."""
 
     def __init__(self, backend: "CudaBackend") -> None:
-        super().__init__(backend)
-        backend.load_library("cublasLt")
+        self.backend = backend
         try:
             with backend.current():
                 self.handle = lt.create()
@@ -232,6 +228,3 @@ class CublasLt(Family["CudaBackend"]):
                 return plan if plan.choose(out, a, b, max_workspace) else None
         except lt.cuBLASLtError as error:
             raise _translate(self.backend, name, error) from error
-
-
-Implementation = CublasLt

@@ -21,7 +21,7 @@ def _decline(*views: View) -> bool:
     return False
 
 
-class Implementation(Linear[CudaBackend]):
+class CudaLinear(Linear[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         self._plans: Plans[Run] = Plans()

@@ -1,6 +1,6 @@
 """Matrix products on CUDA: our kernels for narrow shapes and for integers, else cuBLASLt."""
 
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ...._runtime.view import View
@@ -21,12 +21,13 @@ TINY = 1 << 10  # terms of one matrix; cuBLASLt spends a whole tile on each
 LARGEST_EXTENT = (1 << 31) - 16  # that cuBLASLt takes, once it is padded
 
 
+@cache
 def library(backend: CudaBackend) -> "CublasLt":
     """Return the device's cuBLASLt. Its bindings take time to import, so they wait until now."""
     backend.load_library("cublasLt")
     from .cublaslt import CublasLt
 
-    return backend.get(CublasLt)
+    return CublasLt(backend)
 
 
 def is_small(out: View, a: View) -> bool:
@@ -52,7 +53,7 @@ def _matrix(stack: View) -> View:
     return stack.reshape(stack.shape[1:])
 
 
-class Implementation(products.Implementation):
+class CudaProducts(products.GpuProducts):
     backend: CudaBackend
 
     def plan_stacks(self, out: View, a: View, b: View, use_tf32: bool) -> Run:

@@ -1,0 +1,47 @@
+"""Launches a kernel with no Python in between."""
+
+from cpython.bytes cimport PyBytes_AS_STRING
+from cpython.object cimport PyObject
+from libc.stdint cimport uintptr_t
+
+from ...._runtime.launch cimport MAX_ARGUMENTS, Geometry, Kernel
+from ...._runtime.runtime cimport Queue
+from ...._runtime.view cimport Scalar, View, address_of
+from .native cimport driver, enter, leave
+
+
+cdef class CudaKernel(Kernel):
+    """A `CUfunction` of `context`."""
+
+    cdef readonly uintptr_t function
+    cdef uintptr_t context
+
+    def __init__(self, backend, name, uintptr_t function, uintptr_t context):
+        Kernel.__init__(self, backend, name)
+        self.function = function
+        self.context = context
+
+    cdef int launch(self, Geometry *shape, PyObject **args, int count, Queue queue) except -1:
+        cdef size_t addresses[MAX_ARGUMENTS]
+        cdef void *arguments[MAX_ARGUMENTS]
+        cdef int at
+        for at in range(count):
+            value = <object>args[at]
+            if type(value) is Scalar:
+                arguments[at] = (<Scalar>value).data
+            elif type(value) is bytes:
+                arguments[at] = PyBytes_AS_STRING(value)
+            else:
+                addresses[at] = 0 if value is None else address_of(<View>value)
+                arguments[at] = &addresses[at]
+        cdef uintptr_t previous = enter(self.context)
+        cdef int status = driver.launch(
+            self.function,
+            shape.grid[0], shape.grid[1], shape.grid[2],
+            shape.block[0], shape.block[1], shape.block[2],
+            shape.shared, queue.handle, arguments, NULL,
+        )
+        leave(previous)
+        if status:
+            self.backend.launch_failed(status, self.name)
+        return 0
