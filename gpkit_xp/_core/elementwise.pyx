@@ -206,6 +206,14 @@ cdef inline int64_t *shape_of(Result *result) noexcept:
     return &result.extents[0] + MAX_NDIM - result.ndim
 
 
+cdef bint is_empty(Result *result) noexcept:
+    cdef int axis
+    for axis in range(result.ndim):
+        if shape_of(result)[axis] == 0:
+            return True
+    return False
+
+
 cdef View check(int op, tuple operands, Result *result, Node node):
     """Fill in `result` and `node`, and return one of the arrays."""
     cdef Rule *rule = &RULES[op]
@@ -235,7 +243,7 @@ cdef View check(int op, tuple operands, Result *result, Node node):
     node.a = operand_for(name, a, code)
     node.b = operand_for(name, b, code)
     node.c = operand_for(name, c, code)
-    if rule.refuses_negative and is_integer(code):
+    if rule.refuses_negative and is_integer(code) and not is_empty(result):
         refuse_negative(name, op, b)
     if rule.result == GIVES_BOOL:
         code = BOOL

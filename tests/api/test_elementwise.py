@@ -231,3 +231,7 @@ def test_fp8_takes_no_arithmetic(device):
     x = dev([1, 2], xp.extensions.float8_e4m3fn)
     with pytest.raises(TypeError, match=r"^add: .*float8_e4m3fn.*astype"):
         x + x
+
+
+def test_a_negative_exponent_of_no_element_is_no_error(device):
+    assert (xp.zeros((0, 2), dtype=xp.int8) ** xp.asarray([-1, 2], dtype=xp.int8)).shape == (0, 2)
