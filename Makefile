@@ -23,6 +23,7 @@ lint: $(VENV)/test$(CUDA).stamp
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: $(VENV)/test$(CUDA).stamp
 	$(BIN)/python -m sphinx -W --keep-going -q docs docs/_build/html

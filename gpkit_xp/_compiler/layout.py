@@ -2,46 +2,19 @@
 
 import math
 import struct
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
 
 from .._runtime.launch import Kernel
 from .._runtime.view import View
+from .axes import Axis, divider
 from .operands import Access
-
-if TYPE_CHECKING:
-    from .._backends.gpu.backend import KernelBackend
+from .target import Target
 
 VECTOR_BYTES = 16
 # Indices run past the end by less than this margin below 2^31.
 _MAX_32_BIT_INDEX = 2**31 - 2**24
 # A chain of this many elements repays its build at first sight.
 _WORTH_BUILDING = 2**22
-
-
-class Axis(NamedTuple):
-    """An extent, and the stride of each operand along it."""
-
-    extent: int
-    strides: tuple[int, ...]
-
-
-def axes_of(shape: tuple[int, ...], operands: Sequence[View]) -> list[Axis]:
-    """Return the axes of `shape`, with every operand broadcast to it."""
-    strides = [view.broadcast(shape).strides for view in operands]
-    return [Axis(n, tuple(one[axis] for one in strides)) for axis, n in enumerate(shape)]
-
-
-def collapse(axes: Iterable[Axis], operands: int) -> list[Axis]:
-    """Drop axes of one element and join those that every operand walks as one. One axis remains."""
-    joined: list[Axis] = []
-    for axis in axes:
-        if axis.extent == 1:
-            continue
-        if joined and joined[-1].strides == tuple(axis.extent * step for step in axis.strides):
-            axis = Axis(joined.pop().extent * axis.extent, axis.strides)
-        joined.append(axis)
-    return joined or [Axis(1, (1,) * operands)]
 
 
 def accesses_along(axis: Axis) -> list[Access]:
@@ -70,12 +43,6 @@ def loads_vectors(axes: Sequence[Axis], inner: int, operands: Sequence[View], wi
     return True
 
 
-def divider(extent: int) -> tuple[int, int, int]:
-    """Return the fields of a gk_axis."""
-    shift = (extent - 1).bit_length()
-    return extent, (2**32 * (2**shift - extent)) // extent + 1, shift
-
-
 def pack(axes: Sequence[Axis], *rest: int) -> bytes:
     """Return a gk_layout, if there are `axes`, followed by more 64-bit fields."""
     fields = [field for axis in axes for field in divider(axis.extent)]
@@ -88,7 +55,7 @@ _seen: set[tuple[int, str, str]] = set()
 
 
 def kernel_for(
-    backend: "KernelBackend", path: str, name: str, preamble: str, size: int, wait: bool
+    backend: Target, path: str, name: str, preamble: str, size: int, wait: bool
 ) -> Kernel | None:
     """Return a kernel. Without `wait` it is built in the background, once it recurs or is large."""
     if wait:

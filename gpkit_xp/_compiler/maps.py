@@ -1,18 +1,15 @@
 """Plans a map: chooses its kernel and its grid from the layout of its operands."""
 
 import math
-from typing import TYPE_CHECKING
 
 from .._runtime.expression import Request
 from .._runtime.job import Launch, Plan
 from .._runtime.view import View
 from .._spec.shapes import ceil_div, ceil_pow2
 from . import layout
-from .layout import Axis
+from .axes import Axis, axes_of, collapse, divider
 from .operands import Access, Variant, preamble
-
-if TYPE_CHECKING:
-    from .._backends.gpu.backend import KernelBackend
+from .target import Target
 
 BATCH = 8  # the most single elements of each operand that a thread has in flight
 
@@ -21,12 +18,12 @@ SECTOR = 32  # bytes that the memory system writes at once
 TILE_BYTES = 24  # the most that the transposed inputs may take for each element
 
 
-def plan(backend: "KernelBackend", request: Request, wait: bool) -> Plan | None:
+def plan(backend: Target, request: Request, wait: bool) -> Plan | None:
     """Plan `request`. Without `wait`, return None unless its kernel is built."""
     operands = [*request.outputs, *request.inputs]
-    axes = layout.axes_of(request.shape, operands)
+    axes = axes_of(request.shape, operands)
     axes.sort(key=lambda axis: -abs(axis.strides[0]))
-    axes = layout.collapse(axes, len(operands))
+    axes = collapse(axes, len(operands))
     size = math.prod(request.shape)
     turn = _axis_to_transpose(axes, len(request.outputs))
     if turn is None:
@@ -118,8 +115,8 @@ def _tiled(
     )
     job = layout.pack(
         axes,
-        *layout.divider(tiles_across),
-        *layout.divider(tiles_down),
+        *divider(tiles_across),
+        *divider(tiles_down),
         rows.bit_length() - 1,
         columns.bit_length() - 1,
         SECTOR // operands[0].itemsize - 1,

@@ -7,7 +7,7 @@ that a fused operand gives the bits of a stored one.
 import math
 import struct
 from itertools import pairwise, takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._runtime.expression import Expression, Request, Step
 from .._runtime.job import STORE_FIRST, Launch, Plan
@@ -17,11 +17,9 @@ from .._spec.dtypes import DType
 from .._spec.ops import OP, TABLE
 from .._spec.shapes import ceil_div, ceil_pow2
 from . import layout
-from .layout import Axis
+from .axes import Axis, axes_of, collapse
 from .operands import Access, Variant, fold_preamble, preamble
-
-if TYPE_CHECKING:
-    from .._backends.gpu.backend import KernelBackend
+from .target import Target
 
 IN_FLIGHT = 128  # the most bytes that a thread loads at once, over all inputs
 SHORT = 128  # a lane has few elements of a row this short, so it unrolls little
@@ -53,7 +51,7 @@ def _floor_pow2(n: int) -> int:
 
 
 def _cut(
-    backend: "KernelBackend",
+    backend: Target,
     outputs: int,
     length: int,
     lanes: int,
@@ -71,7 +69,7 @@ def _cut(
     return _Order(outputs, length, ceil_div(length, span), span, lanes)
 
 
-def _row_order(backend: "KernelBackend", outputs: int, length: int) -> _Order:
+def _row_order(backend: Target, outputs: int, length: int) -> _Order:
     threads = backend.group_size
     if outputs * length < backend.compute_units * threads * FEWEST:
         lanes = ceil_pow2(length // 4)
@@ -87,13 +85,11 @@ def _row_order(backend: "KernelBackend", outputs: int, length: int) -> _Order:
     return _cut(backend, outputs, length, threads, outputs, ROW_CUT)
 
 
-def _slots(backend: "KernelBackend", adjacent: int, width: int) -> int:
+def _slots(backend: Target, adjacent: int, width: int) -> int:
     return min(ceil_pow2(ceil_div(adjacent, width)), COLUMN_SLOTS, backend.group_size)
 
 
-def _column_order(
-    backend: "KernelBackend", outputs: int, length: int, adjacent: int, width: int
-) -> _Order:
+def _column_order(backend: Target, outputs: int, length: int, adjacent: int, width: int) -> _Order:
     threads = backend.group_size
     lanes = min(threads // _slots(backend, adjacent, width), _floor_pow2(length // 4))
     groups = ceil_div(outputs, threads // lanes * width)
@@ -211,18 +207,18 @@ def _merges(threads: int, order: _Order, shares: int) -> list[_Order]:
 
 
 def _arrange(
-    backend: "KernelBackend", request: Request, fold: folds.Fold, element: DType
+    backend: Target, request: Request, fold: folds.Fold, element: DType
 ) -> tuple[list[Axis], int, _Order, _Work] | None:
     """Return the axes, how many of them are kept, the order and the work; None to store first."""
     inputs, threads = request.inputs, backend.group_size
     rounds = fold.rounds and element in dtypes.FLOATING
-    every = layout.axes_of(request.shape, inputs)
+    every = axes_of(request.shape, inputs)
     # The order follows `dense`, and the threads follow the memory.
     by_shape, lying = _dense_first(request, every)
     dense = by_shape if rounds else lying
     along = request.axes if fold.result == folds.INDEX else dense[::-1]
-    folded = layout.collapse((every[at] for at in along if at in request.axes), len(inputs))
-    kept = layout.collapse((a for at, a in enumerate(every) if at not in request.axes), len(inputs))
+    folded = collapse((every[at] for at in along if at in request.axes), len(inputs))
+    kept = collapse((a for at, a in enumerate(every) if at not in request.axes), len(inputs))
     axes = [*kept, *folded]
     outputs, length = (math.prod(axis.extent for axis in part) for part in (kept, folded))
 
@@ -249,7 +245,7 @@ def _arrange(
     return axes, len(kept), order, work
 
 
-def plan(backend: "KernelBackend", request: Request, wait: bool) -> Plan | None:
+def plan(backend: Target, request: Request, wait: bool) -> Plan | None:
     """Plan `request`. Without `wait`, return None unless its kernel is built."""
     fold, threads = request.fold, backend.group_size
     assert fold is not None

@@ -18,7 +18,6 @@ from . import trace
 from .expression import Request, decode
 
 cdef enum:
-    MAX_PLANS = 4096
     MAX_OPERANDS = 64  # of each kind
     KEY_ROOM = 1024 + (1 + MAX_OUTPUTS + MAX_OPERANDS) * (4 + 16 * MAX_NDIM)
 
@@ -180,9 +179,7 @@ cdef class Job:
         )
         cdef Plan plan = self.runtime.plan(request, wait)
         if plan is not None:
-            if len(self.runtime.plans) >= MAX_PLANS:
-                self.runtime.plans = {}
-            self.runtime.plans[self.key] = plan
+            self.runtime.plans.keep(self.key, plan)
         return plan
 
     cdef int run(self, Plan plan, object name) except -1:

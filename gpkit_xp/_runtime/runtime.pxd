@@ -2,6 +2,7 @@ cimport cython
 from cpython.pythread cimport PyThread_type_lock
 from libc.stdint cimport int64_t
 
+from .lru cimport LruCache
 from .memory cimport Buffer, Link, Pool
 from .view cimport View
 
@@ -27,7 +28,7 @@ cdef class Runtime:
     cdef public object failure
     cdef readonly Queue default_queue
     cdef object chosen  # each thread's queue; None until some thread chooses one
-    cdef readonly dict plans
+    cdef readonly LruCache plans
     cdef PyThread_type_lock mutex
     cdef long owner
     cdef int depth

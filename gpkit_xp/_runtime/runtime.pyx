@@ -1,6 +1,7 @@
 """The part of a backend that every call touches: its lock, its queues and new memory."""
 
 cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.pythread cimport (
     NOWAIT_LOCK,
     WAIT_LOCK,
@@ -11,13 +12,16 @@ from cpython.pythread cimport (
     PyThread_release_lock,
 )
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
+from .lru cimport LruCache
 from .memory cimport Block, Buffer, clear_link
 from .view cimport (
     COMPLEX128,
     FLOAT64,
     MAX_NDIM,
     View,
+    address_of,
     code_of,
     dense_view,
     dtype_of,
@@ -29,7 +33,27 @@ import threading
 from .._spec.errors import DeviceError
 
 cdef enum:
+    MAX_PLANS = 4096
+    FULL_ALIGNMENT = 256  # no kernel or library asks for more
     PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
+
+
+cdef object UNPLANNED = object()
+
+
+cdef bytes layout_of(View view, tuple arguments):
+    """Return all that a plan may know of `view`, which is one of `arguments`."""
+    cdef bytes layout = PyBytes_FromStringAndSize(NULL, (2 + 2 * view.ndim) * sizeof(int64_t))
+    cdef int64_t *words = <int64_t *>PyBytes_AS_STRING(layout)
+    cdef int64_t first_here = 0
+    for other in arguments:
+        if type(other) is View and address_of(<View>other) == address_of(view):
+            break
+        first_here += 1
+    words[0] = first_here << 16 | view.code << 8 | address_of(view) % FULL_ALIGNMENT
+    words[1] = <size_t><void *>view.buffer.pool
+    memcpy(words + 2, view.extents, 2 * view.ndim * sizeof(int64_t))  # the strides follow
+    return layout
 
 
 cdef str amount(Py_ssize_t nbytes):
@@ -65,7 +89,7 @@ cdef class Runtime:
             raise MemoryError()
         self.has_float64 = True
         self.default_queue = Queue(0)
-        self.plans = {}
+        self.plans = LruCache(MAX_PLANS)
         clear_link(&self.waiting)
 
     def __dealloc__(self):
@@ -194,6 +218,18 @@ cdef class Runtime:
         self.drop_caches()
         self.provide(view.buffer, self.current(), name)
         return view
+
+    def plan_for(self, *call):
+        """Return `call[0](*call[1:])`, which is worked out once for all calls that are alike.
+
+        Views are alike in device, dtype, shape, strides, alignment, and which of them start at one
+        address. The plan must keep no view, and so no memory.
+        """
+        key = tuple([layout_of(<View>x, call) if type(x) is View else x for x in call])
+        plan = self.plans.get(key, UNPLANNED)
+        if plan is UNPLANNED:
+            plan = self.plans.keep(key, call[0](*call[1:]))
+        return plan
 
     def empty(self, shape, dtype):
         """Return a contiguous view of new memory."""

@@ -6,10 +6,9 @@ from .._api._checks import common_backend, require_array, require_dtype, require
 from .._api.products import multiply_matrices, with_dtype
 from .._backends import get_backend
 from .._core import Array, assign, backend_of, binary, cast, for_read, for_write, full, wrap
-from .._core.layouts import read_layouts
 from .._runtime.backend import Backend
-from .._runtime.plans import Plans
 from .._runtime.primitives.fp8 import BLOCK, Fp8, Product
+from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.ops import OP
@@ -39,9 +38,6 @@ class _Plan(NamedTuple):
     shape: Shape
     dtype: DType
     product: Product | None  # None where the core operations do the work
-
-
-_plans: Plans[_Plan] = Plans()
 
 
 def is_fp8_available(device: object = None) -> bool:
@@ -116,7 +112,9 @@ def _result_dtype(dtype: DType | None, scale_out: Array | None, out: Array | Non
     return dtype
 
 
-def _plan(dtype: DType | None, fast: bool, a: Array, b: Array, *optional: Array | None) -> _Plan:
+def _plan(dtype: DType | None, fast: bool, *views: View | None) -> _Plan:
+    a, b, *optional = (None if view is None else wrap(view) for view in views)
+    assert a is not None and b is not None
     scale_a, scale_b, scale_out, out = optional
     require_fp8(_NAME, a.dtype, "a")
     require_fp8(_NAME, b.dtype, "b")
@@ -203,11 +201,10 @@ def matmul_fp8(
     if out_dtype is not None:
         out_dtype = require_dtype(_NAME, out_dtype)
 
-    arrays = a, b, scale_a, scale_b, scale_out, out
-    views, layouts = read_layouts(arrays)
-    key = (layouts, out_dtype, not fast_accumulate)
-    if (plan := _plans.get(key)) is None:
-        plan = _plans.keep(key, _plan(out_dtype, bool(fast_accumulate), *arrays))
+    views: list[Any] = [
+        None if x is None else for_read(x) for x in (a, b, scale_a, scale_b, scale_out, out)
+    ]
+    plan = backend_of(a).plan_for(_plan, out_dtype, bool(fast_accumulate), *views)
     backend, shape, dtype, product = plan
     del views[-1]
 

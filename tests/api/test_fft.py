@@ -108,7 +108,7 @@ def test_plans_are_bounded_and_dropped(device):
     backend, x = get_backend(device), xp.ones(64, dtype=xp.complex64)
     spectra = [xp.fft.fft(x, n=n) for n in range(2, 40)]
     plans = backend.get(Transforms).plans
-    assert plans.cache_info().currsize == plans.cache_info().maxsize < len(spectra)
+    assert len(plans) == plans.limit < len(spectra)
     backend.drop_caches()
-    assert plans.cache_info().currsize == 0
+    assert len(plans) == 0
     np.testing.assert_allclose([complex(y[0]) for y in spectra], range(2, 40), 1e-5)

@@ -19,7 +19,7 @@ SCANS = [
 
 
 def move_macros(word, flag):
-    return {"INDEX": "i32", "WORD_BYTES": word, "RANK": 2, "WIDE": flag, "SCATTERS": flag}
+    return {"INDEX": "i32", "WORD_BYTES": word, "RANK": 2, "GK_WIDE": flag, "SCATTERS": flag}
 
 
 CASES = [

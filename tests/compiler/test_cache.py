@@ -19,7 +19,7 @@ class Echo(KernelBackend):
     """A device whose programs are their sources."""
 
     def __init__(self, toolchain="compiler 1, arch 1"):
-        super().__init__(0, "echo", 0)
+        super().__init__(0, "echo", 0, {})
         self.toolchain = lambda: toolchain
 
     def build(self, source, options):

@@ -9,12 +9,11 @@ from helpers import dev, host, same
 
 import gpkit_xp as xp
 from gpkit_xp import extensions as ext
+from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._backends.cuda.fp8 import launch as fp8_launch
 from gpkit_xp._backends.cuda.fp8 import tiles as fp8_tiles
 from gpkit_xp._compiler import sources
-from gpkit_xp._runtime.plans import Plans
-from gpkit_xp.extensions import _fp8
 
 E4M3, E5M2, BF16 = map(
     np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.bfloat16)
@@ -246,9 +245,10 @@ def test_accuracy_on_real_numbers_and_the_same_bits_twice(device):
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("tiling", fp8_tiles.TILINGS, ids=lambda tiling: str(tuple(tiling)))
-def test_every_tiling(device, tiling, monkeypatch):
+def test_every_tiling(device, tiling, monkeypatch, request):
+    get_backend(device).plans.clear()
+    request.addfinalizer(get_backend(device).plans.clear)
     monkeypatch.setattr(fp8_tiles, "choose", lambda *_: tiling)
-    monkeypatch.setattr(_fp8, "_plans", Plans())
     # Several tiles for each block, with a count of steps that no ring's length divides.
     for shape in ((2100, 4400, 1400), (7, 40, 16)):
         Problem(*shape).check(BF16)
@@ -281,9 +281,10 @@ def test_results_of_more_than_2_to_the_31_elements(device):
 
 
 @pytest.mark.devices("cuda")
-def test_blocks_of_a_cluster_may_finish_in_any_order(device, monkeypatch):
+def test_blocks_of_a_cluster_may_finish_in_any_order(device, monkeypatch, request):
+    get_backend(device).plans.clear()
+    request.addfinalizer(get_backend(device).plans.clear)
     monkeypatch.setattr(fp8_tiles, "choose", lambda *_: next(iter(fp8_tiles.TILINGS)))
-    monkeypatch.setattr(_fp8, "_plans", Plans())
     problem = Problem(512, 4096, 256)
     operands = problem.operands()
     for _ in range(2000):

@@ -3,25 +3,18 @@
 //
 // Work:     a group takes ITEMS * GK_THREADS consecutive points. A thread loads all its indices,
 //           then all its words, and only then stores, so that the loads overlap.
-// Requires: unless WIDE, the number of points and every offset fit in 31 bits. No word is written
+// Requires: unless GK_WIDE, the number of points and every offset fit in 31 bits. No word is written
 //           twice with different values.
 // Keep:     an index that is out of range moves nothing, and with `checks` sets `*flag`. A gather
 //           runs before its check is read, and a scatter marks the writes that lose in this way.
 
+#include "portable/divide.h"
 #include "portable/gather/position.h"
 #include "portable/gather/word.h"
 
-#if WIDE
-typedef u64 Count;
-typedef i64 Offset;
-#else
-typedef u32 Count;
-typedef i32 Offset;
-#endif
-
 typedef struct {
-    i64 extent, near, far, index;
-    u32 multiplier, shift;  // they divide a 31-bit number by `extent`
+    gk_axis length;
+    i64 near, far, index;
 } Axis;
 
 typedef struct {
@@ -36,27 +29,23 @@ gather_scatter(GK_ARRAY(Word, near), GK_ARRAY(Word, far), GK_ARRAY(const INDEX, 
     GK_BIND(Word, far);
     GK_BIND(const INDEX, index);
     GK_BIND(u32, flag);
-    const Count first = (Count)GK_GROUP * (ITEMS * GK_THREADS) + GK_THREAD;
-    const Count last = (Count)shape.size - 1;
-    Offset near_at[ITEMS], far_at[ITEMS];
+    const gk_index first = (gk_index)GK_GROUP * (ITEMS * GK_THREADS) + GK_THREAD;
+    const gk_index last = (gk_index)shape.size - 1;
+    gk_offset near_at[ITEMS], far_at[ITEMS];
     bool moves[ITEMS], bad = false;
     GK_UNROLL
     for (u32 k = 0; k < ITEMS; k++) {
-        const Count point = first + k * GK_THREADS;
-        Count rest = point < last ? point : last;
-        Offset n = 0, f = 0, i = 0;
+        const gk_index point = first + k * GK_THREADS;
+        gk_index rest = point < last ? point : last;
+        gk_offset n = 0, f = 0, i = 0;
         GK_UNROLL
         for (i32 d = RANK - 1; d >= 0; d--) {
             const Axis axis = shape.axes[d];
-#if WIDE
-            const Count above = d ? rest / (Count)axis.extent : 0;
-#else
-            const Count above = d ? (GK_MULHI(rest, axis.multiplier) + rest) >> axis.shift : 0;
-#endif
-            const Offset at = (Offset)(rest - above * (Count)axis.extent);
-            n += at * (Offset)axis.near;
-            f += at * (Offset)axis.far;
-            i += at * (Offset)axis.index;
+            const gk_index above = d ? gk_quotient(rest, axis.length) : 0;
+            const gk_offset at = (gk_offset)(rest - above * (gk_index)axis.length.extent);
+            n += at * (gk_offset)axis.near;
+            f += at * (gk_offset)axis.far;
+            i += at * (gk_offset)axis.index;
             rest = above;
         }
         const u64 position = position_of(index[i], shape.extent);
@@ -64,7 +53,7 @@ gather_scatter(GK_ARRAY(Word, near), GK_ARRAY(Word, far), GK_ARRAY(const INDEX, 
         moves[k] = exists && point <= last;
         bad |= !exists;
         near_at[k] = n;
-        far_at[k] = f + (exists ? (Offset)position : 0) * (Offset)shape.step;
+        far_at[k] = f + (exists ? (gk_offset)position : 0) * (gk_offset)shape.step;
     }
     if (bad && checks) *flag = 1;
     Word words[ITEMS];

@@ -8,14 +8,7 @@
 //                           type that holds GK_V elements
 //   GK_SCALARS(X)           X(k, type) for each scalar s<k>
 //   GK_EVAL(IN, OUT)        the expression, which reads IN(k) and writes OUT(k)
-
-#if GK_WIDE
-typedef u64 gk_index;
-typedef i64 gk_offset;
-#else
-typedef u32 gk_index;
-typedef i32 gk_offset;
-#endif
+#include "portable/divide.h"
 
 // How an operand walks the axis along which neighbouring threads lie.
 #define GK_FLAT 0     // its offset is the flat index itself
@@ -31,17 +24,6 @@ typedef uint2 gk_bits8;
 typedef uint4 gk_bits16;
 typedef struct { uint4 a, b; } gk_bits32;
 typedef struct { uint4 a, b, c, d; } gk_bits64;
-
-// n / extent is (mulhi(n, magic) + n) >> shift for every n below 2^31.
-typedef struct { i64 extent, magic, shift; } gk_axis;
-
-GK_FN gk_index gk_quotient(gk_index n, gk_axis axis) {
-#if GK_WIDE
-    return n / (gk_index)axis.extent;
-#else
-    return (GK_MULHI(n, (u32)axis.magic) + n) >> (u32)axis.shift;
-#endif
-}
 
 #ifdef GK_NDIM
 

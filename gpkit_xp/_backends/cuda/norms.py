@@ -5,8 +5,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from ..._compiler.layout import Axis, collapse
-from ..._runtime.plans import Plans
+from ..._compiler.axes import Axis, collapse
 from ..._runtime.primitives.norms import Norms
 from ..._runtime.view import View
 from ..._spec import dtypes
@@ -142,15 +141,10 @@ def _vector_strides(vectors: list[View]) -> list[int]:
     return [*(view.strides[0] for view in vectors), 1, 1][:2]
 
 
-def _layout(view: View | None) -> object:
-    return None if view is None else (view.strides, view.address & 15)
-
-
 class CudaNorms(Norms[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         self._max_cluster = 8 if backend.capability >= (9, 0) else 1
-        self._plans: Plans[Run | None] = Plans()
 
     def layernorm(self, out: View, x: View, gamma: View, beta: View, eps: float) -> bool:
         return self._normalize("LAYERNORM", out, x, x.ndim - 1, gamma, beta, eps)
@@ -171,18 +165,16 @@ class CudaNorms(Norms[CudaBackend]):
         beta: View | None,
         eps: float,
     ) -> bool:
-        key = (kind, x.dtype, x.shape, axis, _layout(x), _layout(gamma), _layout(beta))
-        try:
-            run = self._plans[key]
-        except KeyError:
-            vectors = [view for view in (gamma, beta) if view is not None]
-            run = self._plans.keep(key, self._plan(kind, x, axis, vectors))
+        run = self.backend.plan_for(self._plan, kind, x, axis, gamma, beta)
         if run is None:
             return False
         run(out, x, gamma, beta, eps)
         return True
 
-    def _plan(self, kind: str, x: View, axis: int, vectors: list[View]) -> Run | None:
+    def _plan(
+        self, kind: str, x: View, axis: int, gamma: View | None, beta: View | None
+    ) -> Run | None:
+        vectors = [view for view in (gamma, beta) if view is not None]
         if x.itemsize == 2 and self.backend.capability < (8, 0):
             return None  # the instructions that round to 16 bits are missing
         n = x.shape[axis]

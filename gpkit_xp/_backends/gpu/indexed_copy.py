@@ -1,11 +1,11 @@
 """Lays a gather or a scatter out for csrc/portable/gather/gather_scatter.h, and launches it."""
 
 import struct
-from collections.abc import Sequence
 from functools import lru_cache
 from math import gcd, prod
 from typing import NamedTuple
 
+from ..._compiler.axes import Axis, collapse, divider
 from ..._runtime.view import View
 from ..._spec.dtypes import c_type
 from ..._spec.shapes import ceil_div
@@ -13,8 +13,6 @@ from .backend import KernelBackend
 
 ITEMS = {1: 4, 2: 4, 4: 4, 8: 4, 16: 2}  # words that a thread has in flight, by their size
 WIDEST_WORD = 16  # bytes
-
-Axis = tuple[int, int, int, int]  # an extent, then the strides of `near`, `far` and the index
 
 
 class Lookup(NamedTuple):
@@ -55,7 +53,8 @@ def copy_indexed(
     if lookup.skip:
         far = far.strided((), (), lookup.skip)
     layout = _lay_out(
-        tuple(zip(near.shape, near.strides, far_strides, index_strides, strict=True)),
+        near.shape,
+        tuple(zip(near.strides, far_strides, index_strides, strict=True)),
         lookup.extent,
         lookup.step,
         near.itemsize,
@@ -67,7 +66,7 @@ def copy_indexed(
         INDEX=c_type(lookup.indices.dtype),
         WORD_BYTES=layout.word,
         RANK=layout.rank,
-        WIDE=layout.wide,
+        GK_WIDE=layout.wide,
         SCATTERS=scatters,
         ITEMS=ITEMS[layout.word],
     )
@@ -86,40 +85,30 @@ class _Layout(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _lay_out(
-    given: Sequence[Axis], extent: int, step: int, itemsize: int, alignment: int
+    shape: tuple[int, ...],
+    strides: tuple[tuple[int, int, int], ...],
+    extent: int,
+    step: int,
+    itemsize: int,
+    alignment: int,
 ) -> _Layout:
-    # An element is one more axis, of bytes, which merges with a last axis that is contiguous.
-    axes = _collapse([(n, near * itemsize, far * itemsize, i) for n, near, far, i in given])
-    run = itemsize
-    if axes and axes[-1][1:] == (itemsize, itemsize, 0):
-        run *= axes.pop()[0]
+    """`strides` has, for each axis, those of `near`, `far` and the index."""
+    in_bytes = [(near * itemsize, far * itemsize, index) for near, far, index in strides]
+    # An element is one more axis, of bytes, which joins a last axis that is contiguous.
+    axes = collapse([*map(Axis, shape, in_bytes), Axis(itemsize, (1, 1, 0))], 3)
+    run = axes.pop().extent if axes[-1].strides == (1, 1, 0) else 1
     step = step * itemsize if extent > 1 else 0
-    word = gcd(alignment, run, step, *(stride for axis in axes for stride in axis[1:3]))
-    axes = [(n, near // word, far // word, i) for n, near, far, i in axes]
+    word = gcd(alignment, run, step, *(stride for axis in axes for stride in axis.strides[:2]))
+    axes = [Axis(n, (near // word, far // word, index)) for n, (near, far, index) in axes]
     if run > word:
-        axes.append((run // word, 1, 1, 0))
+        axes.append(Axis(run // word, (1, 1, 0)))
     step //= word
 
-    size = prod(axis[0] for axis in axes)
-    spans = [sum(axis[0] * abs(axis[operand]) for axis in axes) for operand in (1, 2, 3)]
+    size = prod(axis.extent for axis in axes)
+    spans = [sum(axis.extent * abs(axis.strides[k]) for axis in axes) for k in range(3)]
     wide = max(size, *spans, spans[1] + extent * abs(step)) >= 1 << 31
-    axes = [(1, 0, 0, 0)] * (2 - len(axes)) + axes  # vectors share the kernel of matrices
-    shape = struct.pack("3q", size, extent, step)
+    axes = [Axis(1, (0, 0, 0))] * (2 - len(axes)) + axes  # vectors share the kernel of matrices
+    fields = [size, extent, step]
     for axis in axes:
-        shape += struct.pack("4q2I", *axis, *((0, 0) if wide else _reciprocal(axis[0])))
-    return _Layout(word, len(axes), wide, size, shape)
-
-
-def _collapse(axes: Sequence[Axis]) -> list[Axis]:
-    merged: list[Axis] = []
-    for n, near, far, index in axes:
-        if merged and merged[-1][1:] == (n * near, n * far, n * index):
-            merged[-1] = (merged[-1][0] * n, near, far, index)
-        elif n > 1:
-            merged.append((n, near, far, index))
-    return merged
-
-
-def _reciprocal(divisor: int) -> tuple[int, int]:
-    shift = (divisor - 1).bit_length()
-    return (((1 << shift) - divisor) << 32) // divisor + 1, shift
+        fields += *divider(axis.extent), *axis.strides
+    return _Layout(word, len(axes), wide, size, struct.pack(f"{len(fields)}q", *fields))

@@ -8,7 +8,6 @@ from typing import TypeAlias, TypeVar
 
 from ..._compiler.render import render_cast, render_op
 from ..._runtime.launch import Kernel
-from ..._runtime.plans import Plans
 from ..._runtime.primitives.products import Products
 from ..._runtime.view import View
 from ..._spec import dtypes
@@ -165,18 +164,8 @@ def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
 
 
 class GpuProducts(Products[KernelBackend]):
-    def __init__(self, backend: KernelBackend) -> None:
-        super().__init__(backend)
-        self._plans: Plans[Run] = Plans()
-
     def matmul(self, out: View, a: View, b: View, *, use_tf32: bool = False) -> None:
-        first, second = a.address, b.address
-        key = (
-            a.shape, b.shape, a.strides, b.strides, out.strides, out.dtype, use_tf32,
-            out.address & 255, first & 255, second & 255, first == second,
-        )  # fmt: skip
-        run = self._plans.get(key) or self._plans.keep(key, self._plan(out, a, b, use_tf32))
-        run(out, a, b)
+        self.backend.plan_for(self._plan, out, a, b, use_tf32)(out, a, b)
 
     def _plan(self, out: View, a: View, b: View, use_tf32: bool) -> Run:
         backend = self.backend

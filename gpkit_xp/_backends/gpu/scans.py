@@ -70,10 +70,6 @@ class _Plan(NamedTuple):
 class GpuScans(Scans[KernelBackend]):
     largest_scale = 1  # how many times its usual size a group may be
 
-    def __init__(self, backend: KernelBackend) -> None:
-        super().__init__(backend)
-        self._plan = lru_cache(maxsize=128)(self._make_plan)
-
     def scan(self, out: View, source: View, op: str) -> None:
         # A line that two threads cover is folded strictly from left to right.
         regroups = op == "multiply" and source.shape[1] > 2 * items_of(accumulator(out.dtype))
@@ -82,7 +78,8 @@ class GpuScans(Scans[KernelBackend]):
     def launch(self, out: View, source: View, op: str) -> None:
         """Do what `scan` does, once the arithmetic is settled."""
         outer, _, inner = shape = source.shape
-        plan, carries = self._plan(shape, gap_of(out), source.dtype, out.dtype, op), None
+        plan = self.backend.plan_for(self._plan, shape, gap_of(out), source.dtype, out.dtype, op)
+        carries = None
         if plan.total is not None:
             shape, acc = (outer, plan.segments, inner), carrier(out.dtype, op)
             totals, carries = self.backend.empty(shape, acc), self.backend.empty(shape, acc)
@@ -90,7 +87,7 @@ class GpuScans(Scans[KernelBackend]):
             self.launch(carries, totals, op)
         plan.scan(plan.groups, plan.threads, out, source, carries, plan.lines)
 
-    def _make_plan(
+    def _plan(
         self, shape: tuple[int, ...], gap: int, source: DType, result: DType, op: str
     ) -> _Plan:
         backend, threads = self.backend, self.backend.group_size

@@ -3,8 +3,8 @@
 import math
 import sys
 import threading
-from functools import lru_cache
 
+from ...._runtime.lru import LruCache
 from ...._runtime.primitives.transforms import Transforms
 from ...._runtime.view import View
 from ...._spec import dtypes
@@ -83,8 +83,8 @@ class CudaTransforms(Transforms[CudaBackend]):
         from nvmath.bindings import cufft
 
         self._library = Library("cuFFT", cufft.cuFFTError, _ALLOC_FAILED)
-        self.plans = lru_cache(MAX_PLANS)(_Plan)
-        backend.on_drop_caches(self.plans.cache_clear)
+        self.plans: LruCache[_Plan] = LruCache(MAX_PLANS)  # few: each holds device memory
+        backend.on_drop_caches(self.plans.clear)
 
     def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:
         left = sorted(
@@ -136,7 +136,9 @@ class CudaTransforms(Transforms[CudaBackend]):
         lengths, batch = shape[-rank:], math.prod(shape[:-rank])
 
         def work() -> None:
-            self.plans(self.backend, lengths, batch, x.dtype, out.dtype).run(out, x, direction)
+            key = lengths, batch, x.dtype, out.dtype
+            plan = self.plans.get(key) or self.plans.keep(key, _Plan(self.backend, *key))
+            plan.run(out, x, direction)
 
         self._library.attempt(self.backend, f"{batch} transforms of size {lengths}", work)
         self.backend.called("cufftXtExec", out, x)

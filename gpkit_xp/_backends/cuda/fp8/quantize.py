@@ -1,7 +1,7 @@
 """Launches `csrc/cuda/fp8/fp8_quantize.h`."""
 
 import struct
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...._compiler.render import render_cast
@@ -52,7 +52,6 @@ def definitions(team: Team, source: DType, target: DType) -> tuple[str, dict[str
     }
 
 
-@cache
 def _kernel(backend: "CudaBackend", team: Team, source: DType, target: DType) -> Kernel:
     preamble, macros = definitions(team, source, target)
     return backend.kernel("cuda/fp8/fp8_quantize.h", "quantize", preamble, (), **macros)
@@ -67,6 +66,6 @@ def launch(
         return False
     grid = ceil_div(scales.size * team.down * team.across, team.threads)
     blocks = _BLOCKS.pack(scales.size, *scales.shape[1:], *block)
-    kernel = _kernel(backend, team, x.dtype, values.dtype)
+    kernel = backend.plan_for(_kernel, backend, team, x.dtype, values.dtype)
     kernel(grid, team.threads, values, scales, x, *x.strides, *x.shape[1:], blocks)
     return True

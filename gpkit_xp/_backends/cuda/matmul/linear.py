@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ...._runtime.plans import Plans
 from ...._runtime.primitives.products import Linear
 from ...._runtime.view import View
 from ...gpu.products import plan_direct, through_copies
@@ -22,16 +21,8 @@ def _decline(*views: View) -> bool:
 
 
 class CudaLinear(Linear[CudaBackend]):
-    def __init__(self, backend: CudaBackend) -> None:
-        super().__init__(backend)
-        self._plans: Plans[Run] = Plans()
-
     def linear_bias_gelu(self, out: View, x: View, weight: View, bias: View) -> bool:
-        key = (
-            out.shape, x.shape, x.strides, weight.strides, bias.strides, x.dtype,
-            x.address & 255, weight.address & 255, bias.address & 255,
-        )  # fmt: skip
-        run = self._plans.get(key) or self._plans.keep(key, self._plan(out, x, weight, bias))
+        run = self.backend.plan_for(self._plan, out, x, weight, bias)
         return run(out, x, weight, bias) is not False
 
     def _plan(self, out: View, x: View, weight: View, bias: View) -> Run:
