@@ -88,6 +88,30 @@ def device(request):
 
 
 @pytest.fixture
+def retune(device):
+    """Changes the tuning of the device under test, until the test ends.
+
+    `retune("sort", radix_vector_from=1000)` sets fields of one family's record, and returns it.
+    """
+    backend = get_backend(device)
+    original = backend.tuning
+
+    def install(tuning):
+        xp.extensions.synchronize()  # pending work is planned when it runs
+        backend.tuning = tuning
+        backend.plans.clear()
+
+    def change(family, **fields):
+        record = getattr(backend.tuning, family)._replace(**fields)
+        install(backend.tuning._replace(**{family: record}))
+        return record
+
+    yield change
+    if backend.tuning is not original:
+        install(original)
+
+
+@pytest.fixture
 def strict(monkeypatch):
     """Refuse the extras."""
     monkeypatch.setenv("GPKIT_STRICT", "1")

@@ -12,8 +12,6 @@ from .._spec import dtypes
 from ._checks import require_array
 from ._operands import flat, picked
 
-_FEW = 2048  # so many elements are sorted in one launch
-
 
 def distinct(
     name: str, x: Array, *, counts: bool = False, indices: bool = False, inverse: bool = False
@@ -21,9 +19,10 @@ def distinct(
     """Find the distinct values of `x`. The keywords name what else will be asked of the result."""
     require_array(name, x, dtypes.ALL)
     source = flat(x)
-    if x.size > _FEW and x.dtype in dtypes.INTEGER_OR_BOOLEAN:
+    backend = backend_of(x)
+    if x.size > backend.tuning.histogram.counted_above and x.dtype in dtypes.INTEGER_OR_BOOLEAN:
         detail = Detail.LEADS if indices else Detail.COUNTS if counts else Detail.PRESENCE
-        histogram = backend_of(x).get(Sorts).histogram(source, detail)
+        histogram = backend.get(Sorts).histogram(source, detail)
         if histogram is not None:
             return Counted(source, histogram)
     return Sorted(source, indices or inverse)

@@ -11,9 +11,6 @@ from .._runtime.backend import Backend
 from .._runtime.view import view_over
 from ._checks import require_dtype
 
-# From this size on, a device transposes a Fortran-ordered array faster than the host does.
-_TRANSPOSE_ON_DEVICE_BYTES = 1 << 20
-
 
 def can_share(values: NDArray[Any], backend: Backend) -> bool:
     """Whether an array of `backend` can be a view of the host array `values`."""
@@ -26,7 +23,8 @@ def can_share(values: NDArray[Any], backend: Backend) -> bool:
 
 def upload(values: NDArray[Any], backend: Backend) -> Array:
     """Return a contiguous copy of `values`, which has one of our dtypes."""
-    if values.nbytes >= _TRANSPOSE_ON_DEVICE_BYTES and values.flags.fnc and backend.kind != "cpu":
+    is_large = values.nbytes >= backend.tuning.transfer.transpose_on_device_from
+    if is_large and values.flags.fnc and backend.kind != "cpu":
         with contextlib.suppress(MemoryError):  # this way needs room for two copies
             transposed = backend.from_numpy(values.T)
             return wrap(backend.clone(transposed.permute(tuple(reversed(range(values.ndim))))))

@@ -1,7 +1,7 @@
 """The backend interface: what a device must provide, and what every device gets from it."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from .job import Plan
 from .memory import Pool
 from .runtime import Queue, Runtime
 from .view import View
+
+if TYPE_CHECKING:  # importing the package does not pay for the records
+    from .tuning import Tuning
 
 __all__ = ["B", "Backend", "Family", "Plan", "Primitives", "Request"]
 
@@ -36,6 +39,7 @@ class Backend(Runtime):
     """One device. It sees memory only as `View`s, which the core's gates hand out."""
 
     kind: ClassVar[str]
+    tuning: "Tuning"  # plans depend on it, so whoever replaces it clears them
 
     def __init__(
         self, index: int, name: str, capacity: int, primitives: Primitives, *, caching: bool

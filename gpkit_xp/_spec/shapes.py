@@ -51,3 +51,18 @@ def ceil_div(a: int, b: int) -> int:
 def ceil_pow2(n: int) -> int:
     """Return the least power of two that is at least `n`."""
     return 1 << max(n - 1, 0).bit_length()
+
+
+def floor_pow2(n: int) -> int:
+    """Return the greatest power of two that is at most `n`, or 0 if `n` is."""
+    return ceil_pow2(n + 1) // 2
+
+
+def floor_log2(n: int) -> int:
+    """Return the exponent of `floor_pow2(n)`, for a positive `n`."""
+    return n.bit_length() - 1
+
+
+def round_up(n: int, unit: int) -> int:
+    """Return the least multiple of `unit` that is at least `n`."""
+    return ceil_div(n, unit) * unit

@@ -9,7 +9,6 @@ from samples import around, examples, random_array, same_bits
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
-from gpkit_xp._backends.cuda import sorts as cuda_sorts
 from gpkit_xp._runtime.primitives.sorts import Sorts
 
 SPECIAL = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-45, -1e-45]
@@ -119,8 +118,8 @@ def test_sorts_of_other_widths(device, dtype):
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("dtype", [*REAL, np.dtype("float16")], ids=str)
-def test_radix_sorts(device, dtype, monkeypatch):
-    monkeypatch.setattr(cuda_sorts, "SHORTEST", 1000)
+def test_radix_sorts(device, dtype, retune):
+    retune("sort", radix_vector_from=1000)
     a = random_array(40_003, dtype)
     check_sorts(a)
     if dtype.kind == "f":
@@ -137,8 +136,8 @@ def test_radix_sorts(device, dtype, monkeypatch):
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("with_cub", [True, False])
-def test_sorts_of_several_long_rows(device, with_cub, monkeypatch):
-    monkeypatch.setattr(cuda_sorts, "SHORTEST", 1000)
+def test_sorts_of_several_long_rows(device, with_cub, retune, monkeypatch):
+    retune("sort", radix_rows_from=2000)
     if not with_cub:
         monkeypatch.setattr(get_backend(device).get(Sorts), "cub", None)
     a = with_special_values(random_array((2, 2**21 + 2**18 + 1), "float32"))

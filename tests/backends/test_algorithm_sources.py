@@ -1,21 +1,27 @@
-"""The CUDA forms of the scan, sort and movement kernels compile. No GPU is needed."""
+"""The CUDA forms of the scan, sort and gather kernels compile. No GPU is needed."""
 
 import numpy as np
 import pytest
 
 from gpkit_xp._backends.cuda import scans as chained
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.gpu import histogram, scans, sorts, value_range
+from gpkit_xp._backends.gpu import scans, sorts, value_range
 from gpkit_xp._compiler import sources
+from gpkit_xp._runtime.tuning import HOPPER
 
 BOOL, INT8, INT64, FLOAT16, FLOAT32 = map(np.dtype, ["?", "i1", "i8", "f2", "f4"])
-TILING = {"ITEMS": 4, "DEPTH": scans.DEPTH, "BANDS": 8}
+TILING = {"ITEMS": 4, "DEPTH": 8, "BANDS": 8}
+CHAINED = chained.chained_defines(HOPPER.scan)
 SCANS = [
     (FLOAT32, FLOAT32, "add"),
     (INT8, INT64, "add"),
     (FLOAT16, FLOAT16, scans.SCALED),
     (FLOAT32, np.dtype("complex128"), "multiply"),
 ]
+
+
+def code_macros(dtype, **more):
+    return {**value_range.codes_of(dtype), "ITEMS": 8, **more}
 
 
 def move_macros(word, flag):
@@ -28,20 +34,13 @@ CASES = [
         for name in ("scan_rows", "scan_columns", "scan_strips")
         for case in SCANS
     ],
-    *[
-        ("cuda/scan/scan_chained.h", "scan_chained", scans.arithmetic(*c) | chained.TUNING)
-        for c in SCANS
-    ],
-    ("portable/sort/sort.h", "merge_runs", sorts.merging(FLOAT32, INT64, False, False)),
-    ("portable/sort/sort.h", "merge_runs", sorts.merging(INT64, np.dtype("uint32"), True, True)),
+    *[("cuda/scan/scan_chained.h", "scan_chained", scans.arithmetic(*c) | CHAINED) for c in SCANS],
+    ("portable/sort/sort.h", "merge_runs", sorts.merging(FLOAT32, INT64, False, False, 17)),
+    ("portable/sort/sort.h", "merge_runs", sorts.merging(INT64, np.dtype("u4"), True, True, 11)),
     ("portable/sort/search.h", "contains", sorts.order_of(FLOAT16)),
-    ("portable/sort/value_range.h", "find_range", value_range.codes_of(FLOAT16)),
-    (
-        "portable/sort/histogram.h",
-        "histogram",
-        {**value_range.codes_of(BOOL), "SLOTS": histogram.SLOTS},
-    ),
-    ("cuda/sort/radix_keys.h", "decode", {**value_range.codes_of(INT64), "KEY": "u32"}),
+    ("portable/sort/value_range.h", "find_range", code_macros(FLOAT16)),
+    ("portable/sort/histogram.h", "histogram", code_macros(BOOL, SLOTS=1024)),
+    ("cuda/sort/radix_keys.h", "decode", code_macros(INT64, KEY="u32")),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
     ("portable/gather/gather_scatter.h", "gather_scatter", {**move_macros(16, False), "ITEMS": 4}),
     ("portable/gather/gather_scatter.h", "gather_scatter", {**move_macros(1, True), "ITEMS": 4}),

@@ -10,6 +10,7 @@ from gpkit_xp._backends.cuda.matmul import skinny_matmul
 from gpkit_xp._backends.gpu import products
 from gpkit_xp._compiler import sources
 from gpkit_xp._core import for_read
+from gpkit_xp._runtime.tuning import BEFORE_HOPPER, HOPPER
 
 F16, BF16 = xp.extensions.float16, xp.extensions.bfloat16
 
@@ -28,7 +29,7 @@ def test_portable_kernels_compile(dtype):
     _, summed = products.arithmetic(dtype)
     preamble, defines = products.kernel_source(dtype, summed, gelu=dtype == BF16)
     fixed = (8, 4, 4) if dtype == xp.int8 else (4, 0, 0)
-    defines |= products.tile_defines(products.STAGED_BYTES // summed.itemsize, *fixed)
+    defines |= products.tile_defines(HOPPER.matmul.staged_bytes // summed.itemsize, *fixed)
     assert_compiles("portable/linalg/matmul_tiled.h", "matmul_tiled", defines, preamble, arch="75")
 
 
@@ -38,14 +39,14 @@ def test_portable_kernels_compile(dtype):
 def test_gram_compiles(p, q, dtype):
     u = matrix(8, p, dtype)
     v = matrix(8, q, dtype) if q else u
-    defines = skinny_matmul.gram_defines(u, v, skinny_matmul.gram_tiling(u, v))
+    defines = skinny_matmul.gram_defines(u, v, skinny_matmul.gram_tiling(HOPPER, u, v))
     assert_compiles("cuda/linalg/skinny_gram.h", "skinny_gram", defines)
 
 
 @pytest.mark.parametrize(("k", "n", "dtype"), [(128, 4, xp.float32), (7, 17, xp.float64)])
 def test_apply_compiles(k, n, dtype):
     x = matrix(8, k, dtype)
-    tiling = skinny_matmul.apply_tiling(x, matrix(k, n, dtype))
+    tiling = skinny_matmul.apply_tiling(HOPPER, x, matrix(k, n, dtype))
     defines = skinny_matmul.apply_defines(matrix(8, n, dtype), x, tiling)
     assert_compiles("cuda/linalg/skinny_apply.h", "skinny_apply", defines)
 
@@ -60,7 +61,8 @@ def test_apply_compiles(k, n, dtype):
     ],
 )
 def test_norm_rows_compiles(kind, dtype, n, gather, arch):
-    tiling = norms.row_tiling(kind, n, dtype.itemsize, 8 if arch == "90a" else 1)
+    tuning = HOPPER if arch == "90a" else BEFORE_HOPPER
+    tiling = norms.row_tiling(tuning.norm, kind, n, dtype.itemsize)
     defines = norms.team_defines(kind, dtype, 2, tiling.cluster) | norms.row_defines(
         tiling, gather, tiling.cluster > 1
     )
@@ -69,7 +71,7 @@ def test_norm_rows_compiles(kind, dtype, n, gather, arch):
 
 @pytest.mark.parametrize(("dtype", "n"), [(BF16, 5), (xp.float32, 8192)])
 def test_softmax_columns_compiles(dtype, n):
-    tiling = norms.column_tiling(n, dtype.itemsize, 8)
+    tiling = norms.column_tiling(HOPPER.norm, n, dtype.itemsize)
     defines = norms.team_defines("SOFTMAX", dtype, 2, tiling.cluster) | norms.column_defines(tiling)
     assert_compiles("cuda/norm/softmax_columns.h", "softmax_columns", defines)
 
@@ -92,8 +94,9 @@ LENGTHS = [*range(1, 4200), *range(4200, 600_000, 997)]
     ("kind", "itemsize"), [("LAYERNORM", 2), ("SOFTMAX", 2), ("RMSNORM", 4), ("LAYERNORM", 8)]
 )
 def test_a_team_has_room_for_its_slice(kind, itemsize, max_cluster):
+    tuning = HOPPER.norm._replace(max_cluster=max_cluster)
     for n in LENGTHS:
-        if rows := norms.row_tiling(kind, n, itemsize, max_cluster):
+        if rows := norms.row_tiling(tuning, kind, n, itemsize):
             members = rows.team * rows.cluster
             edges = n - (n // rows.pack - rows.ragged) * rows.pack
             assert members * rows.items * rows.pack >= n - edges, n
@@ -102,6 +105,6 @@ def test_a_team_has_room_for_its_slice(kind, itemsize, max_cluster):
             assert rows.cluster <= max_cluster, n
         else:
             assert n * itemsize > (128 << 10) * max_cluster, n
-        if columns := norms.column_tiling(n, itemsize, max_cluster):
+        if columns := norms.column_tiling(tuning, n, itemsize):
             assert columns.threads * columns.cluster // columns.columns * columns.items >= n, n
             assert columns.cluster * columns.columns <= columns.threads <= 1024, n

@@ -9,11 +9,11 @@ from helpers import dev, host, same
 
 import gpkit_xp as xp
 from gpkit_xp import extensions as ext
-from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._backends.cuda.fp8 import launch as fp8_launch
 from gpkit_xp._backends.cuda.fp8 import tiles as fp8_tiles
 from gpkit_xp._compiler import sources
+from gpkit_xp._runtime.tuning import HOPPER
 
 E4M3, E5M2, BF16 = map(
     np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.bfloat16)
@@ -244,11 +244,9 @@ def test_accuracy_on_real_numbers_and_the_same_bits_twice(device):
 
 
 @pytest.mark.devices("cuda")
-@pytest.mark.parametrize("tiling", fp8_tiles.TILINGS, ids=lambda tiling: str(tuple(tiling)))
-def test_every_tiling(device, tiling, monkeypatch, request):
-    get_backend(device).plans.clear()
-    request.addfinalizer(get_backend(device).plans.clear)
-    monkeypatch.setattr(fp8_tiles, "choose", lambda *_: tiling)
+@pytest.mark.parametrize("tiling", HOPPER.fp8.tilings, ids=lambda tiling: str(tiling.macros))
+def test_every_tiling(device, tiling, retune):
+    retune("fp8", tilings=(tiling,))
     # Several tiles for each block, with a count of steps that no ring's length divides.
     for shape in ((2100, 4400, 1400), (7, 40, 16)):
         Problem(*shape).check(BF16)
@@ -281,10 +279,8 @@ def test_results_of_more_than_2_to_the_31_elements(device):
 
 
 @pytest.mark.devices("cuda")
-def test_blocks_of_a_cluster_may_finish_in_any_order(device, monkeypatch, request):
-    get_backend(device).plans.clear()
-    request.addfinalizer(get_backend(device).plans.clear)
-    monkeypatch.setattr(fp8_tiles, "choose", lambda *_: next(iter(fp8_tiles.TILINGS)))
+def test_blocks_of_a_cluster_may_finish_in_any_order(device, retune):
+    retune("fp8", tilings=HOPPER.fp8.tilings[:1])
     problem = Problem(512, 4096, 256)
     operands = problem.operands()
     for _ in range(2000):
@@ -336,9 +332,10 @@ def test_only_recent_nvidia_gpus_have_the_tensor_cores(device):
     assert ext.is_fp8_available() is expected
 
 
-@pytest.mark.parametrize("index", range(len(fp8_tiles.TILINGS)))
+@pytest.mark.parametrize("index", range(len(HOPPER.fp8.tilings)))
 def test_the_hopper_kernel_compiles(index):
-    tiling, results = list(fp8_tiles.TILINGS)[index], (BF16, E4M3, xp.float32, ext.float16)
+    tiling = fp8_tiles.Tiling(*HOPPER.fp8.tilings[index].macros)
+    results = (BF16, E4M3, xp.float32, ext.float16)
     assert tiling.shared_bytes <= fp8_tiles.SHARED_LIMIT
     macros = fp8_launch.macros(tiling, results[index % 4], E4M3, E5M2, index % 3 == 1)
     assert b"fp8_gemm" in compile_cubin(sources.assemble("cuda/fp8/fp8_gemm.h", macros))

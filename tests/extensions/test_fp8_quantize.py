@@ -10,6 +10,7 @@ from gpkit_xp import extensions as ext
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._backends.cuda.fp8 import quantize as fp8_quantize
 from gpkit_xp._compiler import sources
+from gpkit_xp._runtime.tuning import HOPPER
 
 E4M3, E5M2, BF16 = map(
     np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.bfloat16)
@@ -161,6 +162,7 @@ def test_errors(device):
     ("arch", "block", "run"), [("90a", (1, 128), 8), ("75", (128, 128), 8), ("89", (3, 50), 1)]
 )
 def test_the_kernel_compiles(arch, block, run):
-    preamble, macros = fp8_quantize.definitions(fp8_quantize.choose_team(block, run), BF16, E4M3)
+    team = fp8_quantize.choose_team(HOPPER.quantize, block, run)
+    preamble, macros = fp8_quantize.definitions(team, BF16, E4M3)
     source = sources.assemble("cuda/fp8/fp8_quantize.h", macros, preamble)
     assert b"quantize" in compile_cubin(source, arch)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._runtime import tuning
 from ..._runtime.backend import Backend
 from ..._runtime.expression import Expression, Request, Step
 from ..._runtime.job import Plan
@@ -100,6 +101,7 @@ class CpuBackend(Backend):
 
     def __init__(self) -> None:
         super().__init__(0, "host", _physical_memory(), PRIMITIVES, caching=False)
+        self.tuning = tuning.HOST
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
         memory = np.empty(nbytes, np.uint8)

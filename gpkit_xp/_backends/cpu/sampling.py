@@ -12,7 +12,6 @@ from ..._runtime.view import View
 from ..._spec.shapes import ceil_div
 
 _LOW = 0xFFFFFFFF
-_CHUNK = 1 << 15  # elements at a time: whole blocks, with temporaries that stay in the cache
 
 
 def philox(key: int, low: NDArray[np.uint64], high: int) -> NDArray[Any]:
@@ -31,8 +30,9 @@ def philox(key: int, low: NDArray[np.uint64], high: int) -> NDArray[Any]:
 def _chunks(out: View, per_block: int) -> Iterator[tuple[NDArray[Any], NDArray[np.uint64]]]:
     """Yield each piece of `out` with the blocks that serve it."""
     flat = out.numpy().reshape(-1)
-    for start in range(0, flat.size, _CHUNK):
-        piece = flat[start : start + _CHUNK]
+    chunk = out.backend.tuning.sampling.host_chunk
+    for start in range(0, flat.size, chunk):
+        piece = flat[start : start + chunk]
         stop = ceil_div(start + piece.size, per_block)
         yield piece, np.arange(start // per_block, stop, dtype=np.uint64)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..._runtime import tuning
 from ..._runtime.backend import Primitives
 from ..._runtime.launch import Kernel
 from ..._runtime.runtime import Queue
@@ -58,7 +59,6 @@ class CudaBackend(KernelBackend):
         capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
         super().__init__(index, name.value.decode(), capacity, primitives)
         self.has_float64 = True
-        self.group_size = 256
         self.compute_units = self.attribute(MULTIPROCESSORS)
         self.local_memory = self.attribute(SHARED_PER_BLOCK)
         self.capability = major, minor = self.attribute(MAJOR), self.attribute(MINOR)
@@ -68,6 +68,8 @@ class CudaBackend(KernelBackend):
                 f"needs {_OLDEST[0]}.{_OLDEST[1]}; use the opencl device for this GPU"
             )
         self.arch = "90a" if self.capability == (9, 0) else f"{major}{minor}"
+        self.tuning = tuning.for_cuda(self.capability)
+        self.group_size = self.tuning.group_size
         self._cache_droppers: list[Callable[[], object]] = []
         self._foreign: deque[tuple[CudaEvent, object]] = deque()  # an event, and what waits for it
 
@@ -187,7 +189,7 @@ class CudaBackend(KernelBackend):
 
     @cached_property
     def _copier(self) -> Copier:
-        return Copier(self.context, len(os.sched_getaffinity(0)))
+        return Copier(self.context, len(os.sched_getaffinity(0)), self.tuning.transfer)
 
     def upload(self, target: View, source: NDArray[Any]) -> None:
         if status := self._copier.upload(target.address, source, self.queue.handle):

@@ -7,18 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 from ..._compiler.axes import Axis, collapse
 from ..._runtime.primitives.norms import Norms
+from ..._runtime.tuning.norms import NormTuning
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
-from ..._spec.shapes import ceil_div, ceil_pow2
+from ..._spec.shapes import ceil_div, ceil_pow2, round_up
 from .backend import CudaBackend
 
 WARP = 32
 SECTOR = 32  # bytes
 MAX_THREADS = 1024
-GOOD_THREADS = 512  # two such blocks share a multiprocessor, so one loads while the other stores
-LONGEST_SHARE = 512  # elements that one thread of norm_long adds up
-PREFETCHED_BYTES = 6 << 20  # how far ahead rows are asked into the L2 cache
 
 # Normalizes with `out`, `x`, `gamma`, `beta` and `eps`. It keeps no view, and so no memory.
 Run: TypeAlias = Callable[[View, View, View | None, View | None, float], None]
@@ -45,47 +43,55 @@ class ColumnTiling(NamedTuple):
     cluster: int = 1
 
 
-def _blocks(threads: int, max_cluster: int) -> tuple[int, int] | None:
+def _blocks(tuning: NormTuning, threads: int) -> tuple[int, int] | None:
     """Return the size and the number of the blocks that hold a team of `threads`, if it fits."""
-    cluster = min(ceil_pow2(ceil_div(threads, GOOD_THREADS)), max_cluster)
-    size = ceil_div(threads, cluster * WARP) * WARP
+    cluster = min(ceil_pow2(ceil_div(threads, tuning.good_threads)), tuning.max_cluster)
+    size = round_up(ceil_div(threads, cluster), WARP)
     return (size, cluster) if size <= MAX_THREADS else None
 
 
-def row_tiling(kind: str, n: int, itemsize: int, max_cluster: int) -> RowTiling | None:
+def row_tiling(tuning: NormTuning, kind: str, n: int, itemsize: int) -> RowTiling | None:
     """Return the tiling for rows of length `n`, or None if they do not fit on chip."""
     pack = 16 // itemsize
-    ragged = n % pack != 0 and n > 16 * pack
+    ragged = n % pack != 0 and n > tuning.ragged_above_packs * pack
     if not ragged:
         pack = math.gcd(n, pack)
-    packs = n // pack - ragged
-    # More packs to a thread mean fewer instructions, which matters where it must realign 16-bit
-    # gamma and beta. Otherwise more threads hide the latency better.
-    most = 8 if packs > 1024 or (ragged and itemsize == 2 and kind == "LAYERNORM") else 4
+    packs = n // pack - 1 if ragged else n // pack
+    realigns = ragged and itemsize == 2 and kind == "LAYERNORM"
+    is_long = packs > tuning.long_row_packs
+    most = tuning.most_packs_per_thread if is_long or realigns else tuning.packs_per_thread
+
     if packs <= most * WARP:
         # Neighbouring threads should fill a cache line, or at least a sector.
-        least = 2 * pack if ragged else min(ceil_pow2(ceil_div(packs, 2)), 8)
+        least = 2 * pack if ragged else min(ceil_pow2(ceil_div(packs, 2)), tuning.line_threads)
         team = max(ceil_pow2(ceil_div(packs, most)), least)
-        return RowTiling(pack, ragged, ceil_div(packs, team), team, 64 if team >= 16 else 128)
-    if most * GOOD_THREADS < packs <= 12 * 384:
-        # Fewer threads with more registers still fit two such rows, and need no cluster.
-        return RowTiling(pack, ragged, ceil_div(packs, 384), 384, 384, registers=80)
-    blocks = _blocks(ceil_div(packs, most), max_cluster)
+        is_large = team >= tuning.large_team
+        threads = tuning.large_team_threads if is_large else tuning.small_team_threads
+        return RowTiling(pack, ragged, ceil_div(packs, team), team, threads)
+
+    threads = tuning.roomy_threads
+    if most * tuning.good_threads < packs <= tuning.roomy_packs_per_thread * threads:
+        items = ceil_div(packs, threads)
+        return RowTiling(pack, ragged, items, threads, threads, registers=tuning.roomy_registers)
+
+    blocks = _blocks(tuning, ceil_div(packs, most))
     if blocks is None:
         return None
     threads, cluster = blocks
     return RowTiling(pack, ragged, ceil_div(packs, threads * cluster), threads, threads, cluster)
 
 
-def column_tiling(n: int, itemsize: int, max_cluster: int) -> ColumnTiling | None:
+def column_tiling(tuning: NormTuning, n: int, itemsize: int) -> ColumnTiling | None:
     """Return the tiling for columns of length `n`, or None if they do not fit on chip."""
-    items = 16 if itemsize == 8 else 32
+    items = tuning.column_bytes_per_thread // max(itemsize, 4)
     if n <= items:
-        return ColumnTiling(128, max(ceil_pow2(n), 4), 128)
-    team, columns = ceil_div(n, items), WARP
-    while columns * itemsize > SECTOR and columns * team > GOOD_THREADS * max_cluster:
+        threads = tuning.short_column_threads
+        return ColumnTiling(threads, max(ceil_pow2(n), tuning.least_column_items), threads)
+    team = ceil_div(n, items)
+    columns = WARP
+    while columns * itemsize > SECTOR and columns * team > tuning.good_threads * tuning.max_cluster:
         columns //= 2
-    blocks = _blocks(columns * team, max_cluster)
+    blocks = _blocks(tuning, columns * team)
     return blocks and ColumnTiling(columns, items, *blocks)
 
 
@@ -136,16 +142,22 @@ def column_defines(tiling: ColumnTiling) -> dict[str, object]:
     }
 
 
+def _is_packed(x: View, n: int, axes: list[Axis], vectors: list[View], pack: int) -> bool:
+    """Whether each row of `x` starts as far from an aligned pack as it does in the result."""
+    result_step = n
+    for extent, (step,) in reversed(axes):
+        if extent > 1 and (step - result_step) % pack:
+            return False
+        result_step *= extent
+    return all(view.address // x.itemsize % pack == 0 for view in (x, *vectors))
+
+
 def _vector_strides(vectors: list[View]) -> list[int]:
     """Return the strides of gamma and beta; 1 for one that is absent."""
     return [*(view.strides[0] for view in vectors), 1, 1][:2]
 
 
 class CudaNorms(Norms[CudaBackend]):
-    def __init__(self, backend: CudaBackend) -> None:
-        super().__init__(backend)
-        self._max_cluster = 8 if backend.capability >= (9, 0) else 1
-
     def layernorm(self, out: View, x: View, gamma: View, beta: View, eps: float) -> bool:
         return self._normalize("LAYERNORM", out, x, x.ndim - 1, gamma, beta, eps)
 
@@ -177,12 +189,13 @@ class CudaNorms(Norms[CudaBackend]):
         vectors = [view for view in (gamma, beta) if view is not None]
         if x.itemsize == 2 and self.backend.capability < (8, 0):
             return None  # the instructions that round to 16 bits are missing
+        tuning = self.backend.tuning.norm
         n = x.shape[axis]
         if math.prod(x.shape[axis + 1 :]) > 1:
-            if columns := column_tiling(n, x.itemsize, self._max_cluster):
+            if columns := column_tiling(tuning, n, x.itemsize):
                 return self._plan_columns(x, axis, columns)
             return self._plan_long(kind, x, axis, vectors, SECTOR // max(x.itemsize, 4))
-        if rows := row_tiling(kind, n, x.itemsize, self._max_cluster):
+        if rows := row_tiling(tuning, kind, n, x.itemsize):
             return self._plan_rows(kind, x, axis, vectors, rows)
         return self._plan_long(kind, x, axis, vectors, 1)
 
@@ -192,22 +205,19 @@ class CudaNorms(Norms[CudaBackend]):
         """Plan for slices that are contiguous in the result."""
         axes, slices = _slices(x, axis)
         strides = _vector_strides(vectors)
-        # Each row must start as far from an aligned address as it does in the result.
-        misfit, span = 0, x.shape[axis]
-        for extent, (step,) in reversed(axes):
-            misfit |= step - span if extent > 1 else 0
-            span *= extent
-        for view in (x, *vectors):
-            misfit |= view.address // x.itemsize
-        gather = misfit % tiling.pack != 0 or (x.strides[axis], *strides) != (1, 1, 1)
+        tuning = self.backend.tuning.norm
+        n = x.shape[axis]
+        is_dense = (x.strides[axis], *strides) == (1, 1, 1)
+        gather = not (is_dense and _is_packed(x, n, axes, vectors, tiling.pack))
+        row_bytes = n * x.itemsize
+        can_prefetch = self.backend.capability >= (9, 0) and not gather
+        prefetch = can_prefetch and row_bytes >= tuning.prefetch_from_row_bytes
+        ahead = ceil_div(tuning.prefetch_ahead_bytes, row_bytes)
         defines = team_defines(kind, x.dtype, len(axes), tiling.cluster)
-        row_bytes = x.shape[axis] * x.itemsize
-        prefetch = self._max_cluster > 1 and not gather and row_bytes >= 512
-        ahead = ceil_div(PREFETCHED_BYTES, row_bytes)
         defines |= row_defines(tiling, gather, prefetch)
         kernel = self.backend.kernel("cuda/norm/norm_rows.h", "norm_rows", "", (), **defines)
         threads = tiling.threads
-        blocks = ceil_div(x.size // x.shape[axis], threads // tiling.team) * tiling.cluster
+        blocks = ceil_div(x.size // n, threads // tiling.team) * tiling.cluster
         return lambda out, x, gamma, beta, eps: kernel(
             blocks, threads, out, x, gamma, beta, slices, *strides, eps, ahead
         )
@@ -225,13 +235,16 @@ class CudaNorms(Norms[CudaBackend]):
     def _plan_long(
         self, kind: str, x: View, axis: int, vectors: list[View], columns: int
     ) -> Run | None:
-        n, cluster = x.shape[axis], self._max_cluster
-        if n * columns > LONGEST_SHARE * MAX_THREADS * cluster:
-            return None  # the reductions spread such a slice over the whole device
+        tuning = self.backend.tuning.norm
+        n = x.shape[axis]
+        cluster = tuning.max_cluster
+        if n * columns > tuning.longest_share * MAX_THREADS * cluster:
+            return None
         axes, slices = _slices(x, axis)
         defines = team_defines(kind, x.dtype, len(axes), cluster) | {"COLUMNS": columns}
         kernel = self.backend.kernel("cuda/norm/norm_long.h", "norm_long", "", (), **defines)
-        blocks, strides = ceil_div(x.size // n, columns) * cluster, _vector_strides(vectors)
+        blocks = ceil_div(x.size // n, columns) * cluster
+        strides = _vector_strides(vectors)
         return lambda out, x, gamma, beta, eps: kernel(
             blocks, MAX_THREADS, out, x, gamma, beta, slices, *strides, eps
         )

@@ -1,32 +1,52 @@
 """Scans, with long rows done in one pass by csrc/cuda/scan/scan_chained.h."""
 
+from typing import Any
+
 import numpy as np
 
+from ..._runtime.tuning.algorithms import ScanTuning
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.shapes import ceil_div
 from ..gpu import scans
 
-# Threads in a block, vectors per thread, blocks per multiprocessor, and tiles to fetch ahead.
-TUNING = {"THREADS": 256, "VECTORS": 16, "BLOCKS": 2, "AHEAD": 96}
-SHORT, LONG = 4096, 65536  # the portable kernel takes one pass over short rows, or many not long
+_FAN_IN, _LEVELS = 32, 7  # tiles whose totals make one slot of the next level, and such levels
+
+
+def chained_defines(tuning: ScanTuning) -> dict[str, Any]:
+    """Return the macros that csrc/cuda/scan/scan_chained.h needs beside its arithmetic."""
+    return {
+        "THREADS": tuning.chained_threads,
+        "VECTORS": tuning.chained_vectors,
+        "BLOCKS": tuning.chained_groups_per_unit,
+        "AHEAD": tuning.chained_prefetch_tiles,
+    }
 
 
 class CudaScans(scans.GpuScans):
-    largest_scale = 2
-
     def launch(self, out: View, source: View, op: str) -> None:
         backend = self.backend
+        tuning = backend.tuning.scan
         rows, n, inner = source.shape
-        if inner > 1 or n <= SHORT or (n < LONG and rows >= 4 * backend.compute_units):
+        is_long = inner == 1 and n > tuning.chained_above
+        is_few = rows < tuning.unchained_rows_per_unit * backend.compute_units
+        if is_long and (is_few or n >= tuning.always_chained_from):
+            self._launch_chained(out, source, op)
+        else:
             super().launch(out, source, op)
-            return
-        itemsize, threads = scans.carrier(out.dtype, op).itemsize, TUNING["THREADS"]
-        tiles = ceil_div(n, threads * TUNING["VECTORS"] * min(16 // itemsize, 4))
-        row_words = sum(tiles >> shift for shift in range(0, 32, 5)) * ceil_div(itemsize, 4)
+
+    def _launch_chained(self, out: View, source: View, op: str) -> None:
+        backend = self.backend
+        tuning = backend.tuning.scan
+        rows, n, _ = source.shape
+        itemsize = scans.carrier(out.dtype, op).itemsize
+        width = min(16 // itemsize, 4)  # elements in a vector
+        tiles = ceil_div(n, tuning.chained_threads * tuning.chained_vectors * width)
+        row_slots = sum(tiles // _FAN_IN**level for level in range(_LEVELS))
+        row_words = row_slots * ceil_div(itemsize, 4)
         slots = backend.empty((rows * row_words,), dtypes.uint64)
         backend.fill(slots, 0)
-        defines = {**scans.arithmetic(source.dtype, out.dtype, op), **TUNING}
+        defines = scans.arithmetic(source.dtype, out.dtype, op) | chained_defines(tuning)
         kernel = backend.kernel("cuda/scan/scan_chained.h", "scan_chained", **defines)
         arguments = (out, source, slots, n, scans.gap_of(out), np.uint32(tiles), row_words)
-        kernel(rows * tiles, threads, *arguments)
+        kernel(rows * tiles, tuning.chained_threads, *arguments)

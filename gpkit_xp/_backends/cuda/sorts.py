@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._runtime.launch import Kernel
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
@@ -13,10 +14,8 @@ from ..._spec.errors import DeviceError
 from ..._spec.shapes import ceil_div
 from ..gpu import sorts
 from ..gpu.indexed_copy import Lookup, copy_lines
-from ..gpu.value_range import ITEMS, ValueRange, codes_of, find_range, widest
+from ..gpu.value_range import ValueRange, codes_of, find_range, widest
 from .backend import CudaBackend
-
-SHORTEST = 1 << 21  # the length from which a vector repays the radix sort's many launches
 
 
 class _Keys(NamedTuple):
@@ -43,8 +42,9 @@ class CudaSorts(sorts.GpuSorts):
         try:
             from ._cub import radix_sort
 
+            length = self.backend.tuning.sort.radix_vector_from
             with self.backend.current():
-                radix_sort(0, 0, 0, 0, 0, 0, SHORTEST, 4, False, 32, 0)
+                radix_sort(0, 0, 0, 0, 0, 0, length, 4, False, 32, 0)
         except (ImportError, RuntimeError):
             self.backend.check()
             return None
@@ -61,9 +61,10 @@ class CudaSorts(sorts.GpuSorts):
         return self._each_row(self._argsort_vector, rows, dtypes.int64, descending)
 
     def _suits_radix(self, rows: View) -> bool:
-        # It takes one row at a time, so each of many rows has to fill the GPU.
+        tuning = self.backend.tuning.sort
         count, n = rows.shape
-        return SHORTEST * min(count, 2) <= n < 1 << 32 and self.cub is not None
+        shortest = tuning.radix_vector_from if count == 1 else tuning.radix_rows_from
+        return shortest <= n < 2**32 and self.cub is not None
 
     def _each_row(
         self, sort: Callable[[View, View, bool], None], rows: View, dtype: DType, descending: bool
@@ -86,13 +87,13 @@ class CudaSorts(sorts.GpuSorts):
             return
         found = find_range(self.backend, source)
         keys = _keys_for(found, descending)
-        unsigned = source.dtype.kind == "u" or found.least >> 8 * source.itemsize - 1
-        unshared = (found.least ^ found.greatest).bit_length()
+        code_of_zero = 0 if source.dtype.kind == "u" else 2 ** (8 * source.itemsize - 1)
+        unshared = (found.least ^ found.greatest).bit_length()  # the low bits in which codes differ
         if found.has_nan or found.has_negative_zero:
             copy_lines(out, source, 0, 1, Lookup(self._order(source, keys), source.size, 1))
         elif (
             not descending
-            and unsigned
+            and found.least >= code_of_zero
             and source.itemsize == keys.dtype.itemsize
             and ceil_div(unshared, 8) == ceil_div(keys.bits, 8)
         ):
@@ -104,12 +105,13 @@ class CudaSorts(sorts.GpuSorts):
             self._convert("decode", source, keys, out, ordered)
 
     def _sort_floats(self, out: View, source: View) -> None:
-        backend, threads, n = self.backend, self.backend.group_size, source.size
+        backend = self.backend
         self._radix(out, source, 8 * source.itemsize, floats=True)  # the zeros tie in CUB too
-        spare, macros = backend.empty((n + 1,), source.dtype), codes_of(source.dtype)
+        spare = backend.empty((source.size + 1,), source.dtype)
+        groups = backend.tuning.sort.nan_groups_per_unit * backend.compute_units
         for name, arrays in (("rotate_nan", (spare, out)), ("keep_rotated", (out, spare))):
-            kernel = backend.kernel("cuda/sort/radix_keys.h", name, KEY=macros["BITS"], **macros)
-            kernel(8 * backend.compute_units, threads, *arrays, n)
+            kernel = self._kernel(name, source.dtype, f"u{8 * source.itemsize}")
+            kernel(groups, backend.group_size, *arrays, source.size)
 
     def _order(self, source: View, keys: _Keys) -> View:
         """Return the uint32 positions that sort `source`."""
@@ -120,16 +122,23 @@ class CudaSorts(sorts.GpuSorts):
         return order
 
     def _convert(self, name: str, source: View, keys: _Keys, *arrays: View | None) -> None:
-        backend, threads, n = self.backend, self.backend.group_size, source.size
-        key = dtypes.c_type(keys.dtype)
-        kernel = backend.kernel("cuda/sort/radix_keys.h", name, KEY=key, **codes_of(source.dtype))
-        kernel(ceil_div(n, ITEMS * threads), threads, *arrays, n, keys.origin, keys.descending)
+        kernel = self._kernel(name, source.dtype, dtypes.c_type(keys.dtype))
+        threads = self.backend.group_size
+        groups = ceil_div(source.size, self.backend.tuning.histogram.items * threads)
+        kernel(groups, threads, *arrays, source.size, keys.origin, keys.descending)
+
+    def _kernel(self, name: str, dtype: DType, key: str) -> Kernel:
+        items = self.backend.tuning.histogram.items
+        return self.backend.kernel(
+            "cuda/sort/radix_keys.h", name, KEY=key, **codes_of(dtype), ITEMS=items
+        )
 
     def _radix(
         self, out: View, keys: View, bits: int, *, floats: bool = False, tags: tuple[View, ...] = ()
     ) -> None:
         """Sort by the low `bits`. `tags` are those to move with the keys, and where to."""
-        backend, cub = self.backend, self.cub
+        backend = self.backend
+        cub = self.cub
         assert cub is not None
         addresses = (keys.address, out.address, *([view.address for view in tags] or (0, 0)))
         job = (*addresses, keys.size, keys.itemsize, floats, bits, backend.queue.handle)

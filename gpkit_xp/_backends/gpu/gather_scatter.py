@@ -18,9 +18,6 @@ from . import concat
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_indexed, copy_lines
 
-ITEMS = 8
-SMALL = 1 << 22  # bytes that a gather moves in the time of one more launch
-
 
 class Flag(Protocol):
     """A word that starts as 0, and that a kernel sets when an index is out of range."""
@@ -75,8 +72,10 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
         return None if flag and flag.is_set() else out
 
     def take_along(self, source: View, axis: int, index: View) -> View | None:
-        out, flag = self.backend.empty(index.shape, source.dtype), self.new_flag()
-        lookup, strides = self._check(source, axis, index, flag, out), source.strides
+        out = self.backend.empty(index.shape, source.dtype)
+        flag = self.new_flag()
+        lookup = self._check(source, axis, index, flag, out)
+        strides = source.strides
         copy_indexed(out, source, (*strides[:axis], 0, *strides[axis + 1 :]), lookup, index.strides)
         return None if flag.is_set() else out
 
@@ -106,7 +105,8 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
         extent, step = indexed.shape[axis], indexed.strides[axis]
         if flag is None:
             return Lookup(index, extent, step)
-        if gathered is not None and extent and 0 < gathered.nbytes <= SMALL:
+        limit = self.backend.tuning.gather.self_checking_bytes
+        if gathered is not None and extent and 0 < gathered.nbytes <= limit:
             return Lookup(index, extent, step, flag=flag.argument)
         packed = index
         if not index.is_contiguous:
@@ -122,12 +122,14 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
     ) -> Lookup:
         """Check index arrays and turn them into one, of offsets from the lowest element."""
         axes = slice(axis, axis + len(indices))
-        extents, unit = indexed.shape[axes], gcd(*indexed.strides[axes]) or 1
+        extents = indexed.shape[axes]
+        unit = gcd(*indexed.strides[axes]) or 1
         steps = [stride // unit for stride in indexed.strides[axes]]
         reaches = [max(n - 1, 0) * step for n, step in zip(extents, steps, strict=True)]
         origin = -sum(reach for reach in reaches if reach < 0)
         offsets = self.backend.empty(indices[0].shape, dtypes.int64)
-        word, n = flag and flag.argument, offsets.size
+        word = flag and flag.argument
+        n = offsets.size
         for k, index in enumerate(map(self.backend.contiguous, indices)):
             arguments = (word, offsets, index, n, extents[k], steps[k], origin, k > 0)
             self._launch("add_offsets", index.dtype, n, *arguments, flag is not None)
@@ -137,7 +139,8 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
 
     def _keep_last(self, lookup: Lookup) -> Lookup:
         """Put each offset that recurs later out of range, so that a scatter skips it."""
-        offsets, n = lookup.indices, lookup.indices.size
+        offsets = lookup.indices
+        n = offsets.size
         order = self.backend.get(Sorts).argsort(offsets.reshape((1, n)), False)
         kept = self.backend.empty(offsets.shape, dtypes.int64)
         self._launch("keep_last", dtypes.int64, n, kept, offsets, order, n, lookup.extent)
@@ -145,8 +148,10 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
 
     def _launch(self, name: str, index: DType, n: int, *arguments: object) -> None:
         if n:
-            backend, threads = self.backend, self.backend.group_size
+            backend = self.backend
+            threads = backend.group_size
+            items = backend.tuning.gather.indices
             kernel = backend.kernel(
-                "portable/gather/indices.h", name, INDEX=dtypes.c_type(index), ITEMS=ITEMS
+                "portable/gather/indices.h", name, INDEX=dtypes.c_type(index), ITEMS=items
             )
-            kernel(ceil_div(n, ITEMS * threads), threads, *arguments)
+            kernel(ceil_div(n, items * threads), threads, *arguments)

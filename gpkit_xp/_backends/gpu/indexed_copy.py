@@ -11,7 +11,6 @@ from ..._spec.dtypes import c_type
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 
-ITEMS = {1: 4, 2: 4, 4: 4, 8: 4, 16: 2}  # words that a thread has in flight, by their size
 WIDEST_WORD = 16  # bytes
 
 
@@ -22,15 +21,15 @@ class Lookup(NamedTuple):
     extent: int
     step: int
     skip: int = 0  # from the first element of the indexed array to position 0 of that axis
-    flag: object = None  # the word that the move itself sets if an index is out of range
+    flag: object = None  # the word that the copy itself sets if an index is out of range
 
 
 def copy_lines(
     near: View, far: View, axis: int, count: int, lookup: Lookup, *, scatters: bool = False
 ) -> None:
-    """Move between `near` and `far`, whose `count` axes from `axis` the lookup stands for."""
-    strides, index = far.strides, lookup.indices
-    before, after = strides[:axis], strides[axis + count :]
+    """Copy between `near` and `far`, whose `count` axes from `axis` the lookup stands for."""
+    index = lookup.indices
+    before, after = far.strides[:axis], far.strides[axis + count :]
     far_strides = before + (0,) * index.ndim + after
     index_strides = (0,) * len(before) + index.strides + (0,) * len(after)
     copy_indexed(near, far, far_strides, lookup, index_strides, scatters=scatters)
@@ -60,6 +59,8 @@ def copy_indexed(
         near.itemsize,
         gcd(near.address, far.address, WIDEST_WORD),
     )
+    tuning = backend.tuning.gather
+    items = tuning.words_of_16_bytes if layout.word == 16 else tuning.words
     kernel = backend.kernel(
         "portable/gather/gather_scatter.h",
         "gather_scatter",
@@ -68,10 +69,11 @@ def copy_indexed(
         RANK=layout.rank,
         GK_WIDE=layout.wide,
         SCATTERS=scatters,
-        ITEMS=ITEMS[layout.word],
+        ITEMS=items,
     )
     threads = backend.group_size
-    groups, flag = ceil_div(layout.size, ITEMS[layout.word] * threads), lookup.flag
+    groups = ceil_div(layout.size, items * threads)
+    flag = lookup.flag
     kernel(groups, threads, near, far, lookup.indices, layout.shape, flag, flag is not None)
 
 
@@ -106,7 +108,7 @@ def _lay_out(
 
     size = prod(axis.extent for axis in axes)
     spans = [sum(axis.extent * abs(axis.strides[k]) for axis in axes) for k in range(3)]
-    wide = max(size, *spans, spans[1] + extent * abs(step)) >= 1 << 31
+    wide = max(size, *spans, spans[1] + extent * abs(step)) >= 2**31
     axes = [Axis(1, (0, 0, 0))] * (2 - len(axes)) + axes  # vectors share the kernel of matrices
     fields = [size, extent, step]
     for axis in axes:

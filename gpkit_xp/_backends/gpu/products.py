@@ -12,14 +12,12 @@ from ..._runtime.primitives.products import Products
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
-from ..._spec.shapes import ceil_div, ceil_pow2
+from ..._spec.shapes import ceil_div, ceil_pow2, floor_log2, floor_pow2, round_up
 from .backend import KernelBackend
 
 EACH = 4  # a thread's rows and columns of a tile; twice that in large matrices
 PADDING = 4  # of a staged line
-STAGED_BYTES = 20 << 10
-SHORTEST_SPAN = 256  # of the inner dimension
-GROUPS_PER_UNIT = 8
+_OTHER_GROUP_MEMORY = 256  # bytes that are left to the compiler
 
 R = TypeVar("R")
 # Computes one planned product. It uses only the addresses of `out`, `a` and `b`.
@@ -90,9 +88,12 @@ def plan_finish(
 ) -> Callable[[View, View], None]:
     """Plan to set the stack `out` to the sum of the `parts` stacks of a contiguous array."""
     threads = backend.group_size
-    lanes = min(ceil_pow2(ceil_div(parts, 4)), max(threads // 8, 1))
+    tuning = backend.tuning.matmul
+    most_lanes = max(threads // tuning.finish_least_elements, 1)
+    lanes = min(ceil_pow2(ceil_div(parts, tuning.finish_spans_per_thread)), most_lanes)
     kernel = _kernel(backend, "matmul_finish", out.dtype, summed)
-    groups, geometry = ceil_div(out.size, threads // lanes), _geometry(out, out, out)
+    groups = ceil_div(out.size, threads // lanes)
+    geometry = _geometry(out, out, out)
     return lambda out, partial: kernel(groups, threads, out, partial, geometry, parts, lanes)
 
 
@@ -115,9 +116,11 @@ def through_copies(compute: Callable[..., R], fits: Sequence[bool]) -> Callable[
 def _as_matrices(out: View, a: View, b: View) -> tuple[View, View, View]:
     """Return the views with two axes for each matrix, and the same leading axes."""
     if b.ndim == 1:
-        out, b = out.reshape((*out.shape, 1)), b.reshape((b.size, 1))
+        out = out.reshape((*out.shape, 1))
+        b = b.reshape((b.size, 1))
     if a.ndim == 1:
-        out, a = out.reshape((*out.shape[:-1], 1, out.shape[-1])), a.reshape((1, a.size))
+        out = out.reshape((*out.shape[:-1], 1, out.shape[-1]))
+        a = a.reshape((1, a.size))
     leading = out.shape[:-2]
     return out, a.broadcast(leading + a.shape[-2:]), b.broadcast(leading + b.shape[-2:])
 
@@ -131,26 +134,40 @@ def _box(threads: int, m: int, n: int) -> tuple[int, int]:
 
 
 def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
-    (batch, m, n), k, threads = out.shape, a.shape[2], backend.group_size
+    tuning = backend.tuning.matmul
+    threads = backend.group_size
+    batch, m, n = out.shape
+    k = a.shape[2]
     _, summed = arithmetic(out.dtype)
+
     xs, ys = _box(threads, m, n)
-    is_large = xs == ys and xs * ys == threads and min(m, n) >= 32 * xs and k >= 64
+    is_large = (
+        xs == ys
+        and xs * ys == threads
+        and min(m, n) >= tuning.large_extent_per_thread * xs
+        and k >= tuning.large_depth
+    )
     each = 2 * EACH if is_large and summed.itemsize == 4 else EACH
-    capacity = min(STAGED_BYTES, backend.local_memory - 256) // summed.itemsize
+    staged_bytes = min(tuning.staged_bytes, backend.local_memory - _OTHER_GROUP_MEMORY)
+    capacity = staged_bytes // summed.itemsize
     room = capacity // (each * (xs + ys) + 2 * PADDING)
-    depth = min(ceil_pow2(room + 1) // 2, 16 if is_large else ceil_pow2(k))
+    depth = min(floor_pow2(room), tuning.large_stage_depth if is_large else ceil_pow2(k))
+
     tiles = batch * ceil_div(m, each * ys) * ceil_div(n, each * xs)
-    wanted = max(backend.compute_units * GROUPS_PER_UNIT // tiles, 1)
-    span = ceil_div(max(ceil_div(k, wanted), SHORTEST_SPAN), depth) * depth
+    wanted = max(backend.compute_units * tuning.groups_per_unit // tiles, 1)
+    span = round_up(max(ceil_div(k, wanted), tuning.shortest_span), depth)
     spans = ceil_div(k, span)
-    bits = [extent.bit_length() - 1 for extent in (xs, ys, depth)]
-    side_bits, depth_bits = bits[1:] if is_large and each * depth >= xs > 1 else (0, 0)
+
+    bits = [floor_log2(extent) for extent in (xs, ys, depth)]
+    is_unrolled = is_large and each * depth >= xs > 1
+    side_bits, depth_bits = bits[1:] if is_unrolled else (0, 0)
     preamble, defines = kernel_source(out.dtype, summed)
     defines |= tile_defines(capacity, each, side_bits, depth_bits)
     kernel = backend.kernel(
         "portable/linalg/matmul_tiled.h", "matmul_tiled", preamble, (), **defines
     )
-    groups, arguments = tiles * spans, (_geometry(out, a, b), span, *bits)
+    groups = tiles * spans
+    arguments = (_geometry(out, a, b), span, *bits)
     if spans == 1:
         return lambda out, a, b: kernel(groups, threads, out, a, b, None, *arguments)
     finish = plan_finish(backend, out, spans, summed)
@@ -172,11 +189,15 @@ class GpuProducts(Products[KernelBackend]):
         if not out.size or not a.size:
             return lambda out, a, b: backend.fill(out, 0)
         out, a, b = _as_matrices(out, a, b)
-        (m, k), n = a.shape[-2:], b.shape[-1]
+        m, k = a.shape[-2:]
+        n = b.shape[-1]
         batch = out.size // (m * n)
         repeats_b = b.can_reshape((batch, k, n)) and not b.reshape((batch, k, n)).strides[0]
         if repeats_b and a.can_reshape((batch * m, k)) and out.can_reshape((batch * m, n)):
-            batch, m, b = 1, batch * m, b.strided((k, n), b.strides[-2:])
+            # The stack of `a` is one tall matrix.
+            m *= batch
+            batch = 1
+            b = b.strided((k, n), b.strides[-2:])
         stacks = ((out, (batch, m, n)), (a, (batch, m, k)), (b, (batch, k, n)))
         fits = [view.can_reshape(shape) for view, shape in stacks]
         if all(fits):
@@ -188,8 +209,10 @@ class GpuProducts(Products[KernelBackend]):
     def plan_stacks(self, out: View, a: View, b: View, use_tf32: bool) -> Run:
         """Plan the product of stacks along one axis, none of them empty."""
         backend = self.backend
-        (_, m, n), k = out.shape, a.shape[2]
-        fills_device = out.size >= backend.compute_units * GROUPS_PER_UNIT * backend.group_size
-        if m * n <= backend.group_size and k <= (1024 if fills_device else 64):
+        tuning = backend.tuning.matmul
+        _, m, n = out.shape
+        device_threads = backend.compute_units * tuning.groups_per_unit * backend.group_size
+        deepest = tuning.direct_depth_crowded if out.size >= device_threads else tuning.direct_depth
+        if m * n <= backend.group_size and a.shape[2] <= deepest:
             return plan_direct(backend, out, a, b, arithmetic(out.dtype)[1])
         return _plan_tiled(backend, out, a, b)

@@ -8,8 +8,6 @@ from ..._spec import dtypes
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 
-_GROUPS_PER_UNIT = 64
-
 
 class GpuSampling(Sampling[KernelBackend]):
     def uniform(self, out: View, draw: Draw) -> None:
@@ -34,5 +32,5 @@ class GpuSampling(Sampling[KernelBackend]):
             GK_ATTEMPTS=ATTEMPTS,
         )
         groups = ceil_div(out.size, lanes * backend.group_size)
-        groups = min(groups, _GROUPS_PER_UNIT * backend.compute_units)
+        groups = min(groups, backend.tuning.sampling.groups_per_unit * backend.compute_units)
         kernel(groups, backend.group_size, out, out.size, *map(np.uint64, (*draw, *parameters)))

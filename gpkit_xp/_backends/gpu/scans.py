@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 from ..._compiler.render import render_cast, render_op
 from ..._runtime.launch import Kernel
 from ..._runtime.primitives.scans import Scans, accumulator
+from ..._runtime.tuning.algorithms import ScanTuning
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType, c_type
-from ..._spec.shapes import ceil_div
+from ..._spec.shapes import ceil_div, round_up
 from .backend import KernelBackend
 
-GROUPS_PER_UNIT = 32  # lines are cut until there are this many groups
-DEPTH = 8  # loads that a thread has in flight down a column
-STRIP = 32  # columns that a group of the usual size walks down together
-SHORTEST, LONGEST = 64, 4096  # elements in the segment of a column; a long float sum drifts
 SCALED = "multiply with the exponents apart"  # an op of this module: see scan_fold.h
 
 
@@ -25,9 +22,9 @@ def carrier(result: DType, op: str) -> DType:
     return dtypes.complex_of(result) if op == SCALED else accumulator(result)
 
 
-def items_of(acc: DType) -> int:
+def items_of(acc: DType, tuning: ScanTuning) -> int:
     """Return how many consecutive elements a thread folds at a time."""
-    return 64 // max(acc.itemsize, 4)
+    return tuning.thread_bytes // max(acc.itemsize, 4)
 
 
 @lru_cache(maxsize=256)
@@ -67,22 +64,34 @@ class _Plan(NamedTuple):
     segments: int
 
 
-class GpuScans(Scans[KernelBackend]):
-    largest_scale = 1  # how many times its usual size a group may be
+class _Division(NamedTuple):
+    """How the lines are divided among groups, for csrc/portable/scan/scan_<kind>.h."""
 
+    kind: str
+    span: int  # elements in a segment
+    threads: int
+    per_group: int  # segments
+    lanes: int = 1  # threads along a row
+
+
+class GpuScans(Scans[KernelBackend]):
     def scan(self, out: View, source: View, op: str) -> None:
-        # A line that two threads cover is folded strictly from left to right.
-        regroups = op == "multiply" and source.shape[1] > 2 * items_of(accumulator(out.dtype))
-        self.launch(out, source, SCALED if regroups and out.dtype in dtypes.REAL_FLOATING else op)
+        if op == "multiply" and out.dtype in dtypes.REAL_FLOATING:
+            # A line that two threads cover is folded strictly from left to right.
+            items = items_of(accumulator(out.dtype), self.backend.tuning.scan)
+            if source.shape[1] > 2 * items:
+                op = SCALED
+        self.launch(out, source, op)
 
     def launch(self, out: View, source: View, op: str) -> None:
         """Do what `scan` does, once the arithmetic is settled."""
-        outer, _, inner = shape = source.shape
-        plan = self.backend.plan_for(self._plan, shape, gap_of(out), source.dtype, out.dtype, op)
+        backend = self.backend
+        plan = backend.plan_for(self._plan, source.shape, gap_of(out), source.dtype, out.dtype, op)
         carries = None
         if plan.total is not None:
-            shape, acc = (outer, plan.segments, inner), carrier(out.dtype, op)
-            totals, carries = self.backend.empty(shape, acc), self.backend.empty(shape, acc)
+            outer, _, inner = source.shape
+            totals = backend.empty((outer, plan.segments, inner), carrier(out.dtype, op))
+            carries = backend.empty(totals.shape, totals.dtype)
             plan.total(plan.groups, plan.threads, totals, source, plan.lines)
             self.launch(carries, totals, op)
         plan.scan(plan.groups, plan.threads, out, source, carries, plan.lines)
@@ -90,40 +99,72 @@ class GpuScans(Scans[KernelBackend]):
     def _plan(
         self, shape: tuple[int, ...], gap: int, source: DType, result: DType, op: str
     ) -> _Plan:
-        backend, threads = self.backend, self.backend.group_size
-        (outer, n, inner), items, lanes = shape, items_of(carrier(result, op)), 1
-        wanted, columns = GROUPS_PER_UNIT * backend.compute_units, outer * inner
+        backend = self.backend
+        tuning = backend.tuning.scan
+        outer, n, inner = shape
+        items = items_of(carrier(result, op), tuning)
         if inner == 1:
-            kind, tile, lanes = "rows", items * threads, min(ceil_div(n, items), threads)
-            # Cutting a row costs a second read, so it is done only if most units would idle.
-            cuts = 1 if outer * 8 >= wanted else wanted // outer
-            span, each = min(ceil_div(n, cuts * tile), LONGEST) * tile, threads // lanes
+            division = self._by_rows(outer, n, items)
         elif self._suits_strips(shape, items):
-            # A wider strip wastes less at its edges when the rows are not aligned.
-            scale = self.largest_scale if columns >= 1.5 * STRIP * backend.compute_units else 1
-            kind, span, each, threads = "strips", n, STRIP * scale, threads * scale
+            division = self._by_strips(outer * inner, n)
         else:
-            cuts = 1 if columns * 8 >= wanted * threads else wanted * threads // columns
-            span = min(max(ceil_div(n, cuts * DEPTH) * DEPTH, SHORTEST), LONGEST)
-            kind, each = "columns", threads
-        segments, path = ceil_div(n, span), f"portable/scan/scan_{kind}.h"
-        defines = arithmetic(source, result, op).copy()
-        defines.update(GK_THREADS=threads, ITEMS=items, DEPTH=DEPTH)
-        defines.update(BANDS=backend.group_size // STRIP)
+            division = self._by_columns(outer * inner, n)
+        kind, span, threads, per_group, lanes = division
+        segments = ceil_div(n, span)
+        path = f"portable/scan/scan_{kind}.h"
+        defines: dict[str, Any] = arithmetic(source, result, op) | {
+            "GK_THREADS": threads,
+            "ITEMS": items,
+            "DEPTH": tuning.column_loads,
+            "BANDS": backend.group_size // tuning.strip_columns,
+        }
         return _Plan(
             backend.kernel(path, f"total_{kind}", **defines) if segments > 1 else None,
             backend.kernel(path, f"scan_{kind}", **defines),
-            ceil_div(columns * segments, each),
+            ceil_div(outer * inner * segments, per_group),
             threads,
             struct.pack("7q", outer, n, inner, gap, span, segments, lanes),
             segments,
         )
 
+    def _cuts(self, lines: int, per_group: int) -> int:
+        """Return how many segments each line should have."""
+        tuning = self.backend.tuning.scan
+        wanted = tuning.groups_per_unit * self.backend.compute_units * per_group
+        return 1 if lines * tuning.cut_below_share >= wanted else wanted // lines
+
+    def _by_rows(self, rows: int, n: int, items: int) -> _Division:
+        threads = self.backend.group_size
+        tile = items * threads
+        tiles = ceil_div(n, self._cuts(rows, 1) * tile)
+        span = min(tiles, self.backend.tuning.scan.longest_segment) * tile
+        lanes = min(ceil_div(n, items), threads)
+        return _Division("rows", span, threads, threads // lanes, lanes)
+
+    def _by_strips(self, columns: int, n: int) -> _Division:
+        backend = self.backend
+        tuning = backend.tuning.scan
+        wide_from = tuning.wide_from_strips_per_unit * tuning.strip_columns * backend.compute_units
+        scale = tuning.wide_strip_scale if columns >= wide_from else 1
+        return _Division("strips", n, backend.group_size * scale, tuning.strip_columns * scale)
+
+    def _by_columns(self, columns: int, n: int) -> _Division:
+        tuning = self.backend.tuning.scan
+        threads = self.backend.group_size
+        span = round_up(ceil_div(n, self._cuts(columns, threads)), tuning.column_loads)
+        span = min(max(span, tuning.shortest_segment), tuning.longest_segment)
+        return _Division("columns", span, threads, threads)
+
     def _suits_strips(self, shape: tuple[int, ...], items: int) -> bool:
-        (outer, n, inner), threads = shape, self.backend.group_size
-        tiles = n * STRIP / (threads * items)
-        if threads < STRIP or n <= SHORTEST or tiles > LONGEST:
+        backend = self.backend
+        tuning = backend.tuning.scan
+        outer, n, inner = shape
+        strip = tuning.strip_columns
+        if backend.group_size < strip or n <= tuning.shortest_segment:
             return False
-        # Few strips leave units idle, which matters only if they are long.
-        enough = inner >= STRIP and outer * inner >= STRIP * self.backend.compute_units * 0.9
-        return enough or tiles <= 16
+        tiles = n * strip / (backend.group_size * items)
+        if tiles > tuning.longest_segment:
+            return False
+        least_columns = strip * backend.compute_units * tuning.least_strips_per_unit
+        fills_device = inner >= strip and outer * inner >= least_columns
+        return fills_device or tiles <= tuning.short_strip_tiles

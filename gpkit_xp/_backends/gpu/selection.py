@@ -7,8 +7,6 @@ from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_lines
 
-GROUPS_PER_UNIT = 8  # every group adds up the counts of those before it, so there are not many
-BATCH_BYTES = 16  # what a thread loads before it stores
 _MASK_BYTES = 16  # what a thread reads of the mask at a time
 
 
@@ -25,14 +23,17 @@ class GpuSelection(Selection[KernelBackend]):
         return out
 
     def _compact(self, source: View | None, mask: View) -> View:
-        backend, n, threads = self.backend, mask.size, self.backend.group_size
+        backend = self.backend
+        n = mask.size
         dtype = dtypes.int64 if source is None else source.dtype
         if n == 0:
             return backend.empty((0,), dtype)
         if mask.address % _MASK_BYTES:
             mask = backend.clone(mask)
+        tuning = backend.tuning.selection
+        threads = backend.group_size
         tile = _MASK_BYTES * threads
-        span = ceil_div(n, tile * GROUPS_PER_UNIT * backend.compute_units) * tile
+        span = ceil_div(n, tile * tuning.groups_per_unit * backend.compute_units) * tile
         groups = ceil_div(n, span)
         count, select = (
             backend.kernel(
@@ -40,7 +41,7 @@ class GpuSelection(Selection[KernelBackend]):
                 name,
                 WORD_BYTES=dtype.itemsize,
                 POSITIONS=source is None,
-                BATCH=max(BATCH_BYTES // max(dtype.itemsize, 4), 2),
+                BATCH=max(tuning.batch_bytes // max(dtype.itemsize, 4), 2),
             )
             for name in ("count_selected", "select_elements")
         )

@@ -12,10 +12,6 @@ from . import value_range
 from .backend import KernelBackend
 from .histogram import histogram
 
-# Elements per thread, by their size. A tile and its tags fit the 32 KB that OpenCL promises.
-ITEMS = {1: 17, 2: 17, 4: 17, 8: 11}
-FEW_PER_UNIT = 8  # so many groups run at once
-
 
 def order_of(dtype: DType) -> dict[str, Any]:
     """Return the macros that csrc/portable/sort/order.h needs."""
@@ -25,10 +21,10 @@ def order_of(dtype: DType) -> dict[str, Any]:
 
 
 @cache
-def merging(dtype: DType, tag: DType, descending: bool, tagged: bool) -> dict[str, Any]:
+def merging(dtype: DType, tag: DType, descending: bool, tagged: bool, items: int) -> dict[str, Any]:
     """Return the macros that csrc/portable/sort/sort.h needs."""
     kind = {"TAG": dtypes.c_type(tag), "DESCENDING": descending, "TAGGED": tagged}
-    return {**order_of(dtype), **kind, "ITEMS": ITEMS[dtype.itemsize]}
+    return {**order_of(dtype), **kind, "ITEMS": items}
 
 
 class GpuSorts(Sorts[KernelBackend]):
@@ -48,7 +44,8 @@ class GpuSorts(Sorts[KernelBackend]):
         return histogram(self.backend, values, detail)
 
     def _bisect(self, name: str, dtype: DType, ordered: View, values: View, *more: bool) -> View:
-        backend, threads = self.backend, self.backend.group_size
+        backend = self.backend
+        threads = backend.group_size
         out = backend.empty(values.shape, dtype)
         kernel = backend.kernel("portable/sort/search.h", name, **order_of(values.dtype))
         groups = ceil_div(out.size, threads)
@@ -56,12 +53,16 @@ class GpuSorts(Sorts[KernelBackend]):
         return out
 
     def _merge_sort(self, source: View, descending: bool, *, tagged: bool) -> View:
-        backend, threads = self.backend, self.backend.group_size
-        (rows, n), items = source.shape, ITEMS[source.itemsize]
-        tag = dtypes.int64 if n >> 32 else dtypes.uint32
-        defines = merging(source.dtype, tag, descending, tagged)
-        width = items * threads
-        tiles, lanes = ceil_div(n, width), min(ceil_div(n, items), threads)
+        backend = self.backend
+        tuning = backend.tuning.sort
+        threads = backend.group_size
+        rows, n = source.shape
+        items = tuning.items_of_8_bytes if source.itemsize == 8 else tuning.items
+        tag = dtypes.uint32 if n < 2**32 else dtypes.int64
+        defines = merging(source.dtype, tag, descending, tagged, items)
+        width = items * threads  # of the sorted runs
+        tiles = ceil_div(n, width)
+        lanes = min(ceil_div(n, items), threads)
 
         def results(is_last: bool) -> tuple[View | None, View | None, bool]:
             """Return where a pass puts its keys and its tags, and whether it keeps the keys."""
@@ -77,10 +78,11 @@ class GpuSorts(Sorts[KernelBackend]):
         if tiles > 1:
             find = backend.kernel("portable/sort/sort.h", "find_splits", **defines)
             merge = backend.kernel("portable/sort/sort.h", "merge_runs", **defines)
-            many = groups > FEW_PER_UNIT * backend.compute_units
+            many = groups > tuning.resident_groups_per_unit * backend.compute_units
             splits = backend.empty((groups,), dtypes.int64) if many else None
             while width < n:
-                runs, sizes = (keys, tags), (n, tiles, width)
+                runs = keys, tags
+                sizes = n, tiles, width
                 keys, tags, wants_keys = results(2 * width >= n)
                 if many:
                     find(ceil_div(groups, threads), threads, splits, runs[0], groups, *sizes)

@@ -10,20 +10,17 @@ from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 
-ITEMS = 8
-GROUPS_PER_UNIT = 8
 # The bits of positive infinity.
 INFINITY = {"f16": 0x7C00, "bf16": 0x7F80, "f32": 0xFF << 23, "f64": 0x7FF << 52}
 
 
 def codes_of(dtype: DType) -> dict[str, Any]:
-    """Return the macros that csrc/portable/sort/codes.h and its users need."""
+    """Return the macros that csrc/portable/sort/codes.h needs."""
     return {
         "BITS": f"u{8 * dtype.itemsize}",
         "FLOAT_INFINITY": INFINITY.get(dtypes.c_type(dtype), 0),
         "SIGNED": dtype.kind == "i",
         "BOOLEAN": dtype.kind == "b",
-        "ITEMS": ITEMS,
     }
 
 
@@ -38,16 +35,22 @@ class ValueRange(NamedTuple):
 
 def widest(dtype: DType) -> ValueRange:
     """Return the range of all the codes of `dtype`."""
-    return ValueRange(0, (1 << 8 * dtype.itemsize) - 1)
+    return ValueRange(0, 2 ** (8 * dtype.itemsize) - 1)
 
 
 def find_range(backend: KernelBackend, source: View) -> ValueRange:
     """Read the contiguous vector `source`, and wait for what it holds."""
-    dtype, threads, ones = source.dtype, backend.group_size, widest(source.dtype).greatest
-    groups = min(ceil_div(source.size, ITEMS * threads), GROUPS_PER_UNIT * backend.compute_units)
+    tuning = backend.tuning.histogram
+    dtype = source.dtype
+    threads = backend.group_size
+    tiles = ceil_div(source.size, tuning.items * threads)
+    groups = min(tiles, tuning.groups_per_unit * backend.compute_units)
     found = backend.empty((3, groups), np.dtype(f"u{dtype.itemsize}"))
-    kernel = backend.kernel("portable/sort/value_range.h", "find_range", **codes_of(dtype))
+    kernel = backend.kernel(
+        "portable/sort/value_range.h", "find_range", **codes_of(dtype), ITEMS=tuning.items
+    )
     kernel(groups, threads, found, source, source.size)
     complement, greatest, negative_zero = backend.to_numpy(found).max(1).tolist()
+    ones = widest(dtype).greatest
     has_nan = greatest == ones and dtype in dtypes.FLOATING
     return ValueRange(ones - complement, greatest, has_nan, bool(negative_zero))

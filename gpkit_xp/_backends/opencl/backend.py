@@ -12,10 +12,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..._runtime import tuning
 from ..._runtime.backend import Primitives
 from ..._runtime.launch import Kernel
 from ..._runtime.view import View
 from ..._spec.errors import CompileError, DeviceError
+from ..._spec.shapes import floor_pow2
 from ..gpu.backend import KernelBackend
 from . import native
 
@@ -82,8 +84,9 @@ class OpenCLBackend(KernelBackend):
         self.compute_units = hardware.max_compute_units
         self.local_memory = hardware.local_mem_size
         is_cpu = bool(hardware.type & cl.device_type.CPU)
+        self.tuning = tuning.OPENCL_CPU if is_cpu else tuning.OPENCL_GPU
         widest = min(hardware.max_work_group_size, hardware.max_work_item_sizes[0])
-        self.group_size = min(64 if is_cpu else 256, 1 << widest.bit_length() - 1)
+        self.group_size = min(self.tuning.group_size, floor_pow2(widest))
         if is_cpu:
             self.macros["GK_ROLLED"] = 1
         self._flags = ["-cl-std=CL1.2", "-w"]

@@ -34,12 +34,7 @@ cdef extern from * nogil:
 cdef enum:
     SLOT = 2 << 20  # a huge page, so that no two threads fault on the same one
     LANES = 8
-    SHARE = 1 << 20  # bytes that repay another thread
-    LEAST_CHUNK = 512 << 10  # below this the calls to the driver cost more than overlap saves
-    SMALL = 256 << 10  # a download of up to this many bytes goes through one pinned buffer
-    WATCHED = 16 << 10  # and one of up to this many is seen to arrive there
-    PATIENCE = 50_000  # looks at that buffer, some tens of microseconds
-    UNWRITTEN = 0x5B  # each of its bytes beforehand
+    UNWRITTEN = 0x5B  # each byte of a buffer before a download is watched landing in it
     WITHOUT_TIMING = 2  # a flag of cuEventCreate
     MEMORY_TYPE = 2  # of CUpointer_attribute
 
@@ -146,7 +141,7 @@ cdef bint prepare(Lane *lane, bint needs_thread) noexcept nogil:
     return lane.has_thread or not needs_thread
 
 
-cdef bint arrives_soon(const char *buffer, size_t nbytes) noexcept nogil:
+cdef bint arrives_soon(const char *buffer, size_t nbytes, int patience) noexcept nogil:
     """Watch a download land, which takes a third less than the driver needs to report it.
 
     Words may land in any order, so each must be seen to change. One that keeps its value, like a
@@ -155,7 +150,7 @@ cdef bint arrives_soon(const char *buffer, size_t nbytes) noexcept nogil:
     cdef const volatile uint32_t *words = <const volatile uint32_t *>buffer
     cdef size_t at = 0
     cdef int misses = 0
-    while 4 * at < nbytes and misses < PATIENCE:
+    while 4 * at < nbytes and misses < patience:
         if words[at] == <uint32_t>UNWRITTEN * 0x01010101:
             misses += 1
         else:
@@ -197,9 +192,17 @@ cdef class Copier:
     cdef char *small
     cdef PyThread_type_lock lanes_lock, small_lock
     cdef size_t threads
+    # The fields of `TransferTuning`, which are needed without the GIL.
+    cdef size_t thread_share, least_chunk, small_download, watched_download
+    cdef int watch_patience
 
-    def __cinit__(self, uintptr_t context, size_t cores):
+    def __cinit__(self, uintptr_t context, size_t cores, tuning):
         self.context = context
+        self.thread_share = tuning.thread_share
+        self.least_chunk = tuning.least_chunk
+        self.small_download = tuning.small_download
+        self.watched_download = tuning.watched_download
+        self.watch_patience = tuning.watch_patience
         self.threads = min(cores, <size_t>LANES)
         self.lanes_lock, self.small_lock = new_lock(False), new_lock(False)
         for at in range(LANES):
@@ -231,9 +234,9 @@ cdef class Copier:
     cdef int route(self, Copy *copy) noexcept nogil:
         cdef int status = 0
         if copy.upward:
-            if copy.nbytes < SHARE or is_pinned(copy.host):
+            if copy.nbytes < self.thread_share or is_pinned(copy.host):
                 return copy_directly(copy)
-        elif copy.nbytes <= SMALL:
+        elif copy.nbytes <= self.small_download:
             if not PyThread_acquire_lock(self.small_lock, NOWAIT_LOCK):
                 return copy_directly(copy)
             status = self.fetch_small(copy)
@@ -248,23 +251,28 @@ cdef class Copier:
         return status
 
     cdef int fetch_small(self, Copy *copy) noexcept nogil:
-        if self.small == NULL and driver.new_pinned(&self.small, SMALL, 0):
+        if self.small == NULL and driver.new_pinned(&self.small, self.small_download, 0):
             return copy_directly(copy)
         # The bytes of a ragged last word could land one by one.
+        cdef bint whole_words = copy.nbytes % 4 == 0 and copy.device % 4 == 0
         cdef bint watched = copy.nbytes == 1 or (
-            copy.nbytes <= WATCHED and (copy.nbytes | copy.device) % 4 == 0
+            whole_words and copy.nbytes <= self.watched_download
         )
         if watched:
             memset(self.small, UNWRITTEN, copy.nbytes + 3)
         cdef int status = driver.copy_down(self.small, copy.device, copy.nbytes, copy.stream)
-        if not status and not (watched and arrives_soon(self.small, copy.nbytes)):
+        cdef bint arrived = (
+            watched and not status and arrives_soon(self.small, copy.nbytes, self.watch_patience)
+        )
+        if not status and not arrived:
             status = driver.wait_for_stream(copy.stream)
         memcpy(copy.host, self.small, copy.nbytes)
         return status
 
     cdef int copy_in_lanes(self, Copy *copy) noexcept nogil:
-        cdef size_t wanted = min(self.threads, 1 + copy.nbytes // SHARE), count = 0, at
-        while copy.chunk > LEAST_CHUNK and copy.chunk * 4 * wanted > copy.nbytes:
+        cdef size_t wanted = min(self.threads, 1 + copy.nbytes // self.thread_share)
+        cdef size_t count = 0, at
+        while copy.chunk > self.least_chunk and copy.chunk * 4 * wanted > copy.nbytes:
             copy.chunk //= 2
         # Where pinned memory or threads run out, fewer lanes will do.
         while count < wanted and prepare(&self.lanes[count], count > 0):

@@ -11,7 +11,7 @@ from ...._runtime.primitives.fp8 import BLOCK, Product
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
-from ...._spec.shapes import ceil_div
+from ...._spec.shapes import ceil_div, round_up
 from . import tiles as fp8_tiles
 from .tiles import Tiling
 
@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 
 _MAX_EXTENT = 2**31 - 1024  # TMA's coordinates are signed, and a tile may start beyond the edge
 _MAX_DEPTH = 2**27  # a tile must end within the bound of a wait
-_BAND_ROWS = 2048
 _PROBLEM = struct.Struct("6q12I")
 _MAP_BYTES, _MAP_ALIGNMENT = 128, 64
-# CUtensorMapDataType by item size, CUtensorMapSwizzle by width, and ..._L2_PROMOTION_L2_256B.
-_ELEMENTS, _SWIZZLES, _FETCH_256 = {1: 0, 2: 1, 4: 2}, {16: 0, 32: 1, 64: 2, 128: 3}, 3
+_ELEMENTS = {1: 0, 2: 1, 4: 2}  # CUtensorMapDataType, by item size
+_SWIZZLES = {16: 0, 32: 1, 64: 2, 128: 3}  # CUtensorMapSwizzle, by width
+_FETCH_256 = 3  # CU_TENSOR_MAP_L2_PROMOTION_L2_256B
 
 
 def fits(batch: int, m: int, n: int, k: int) -> bool:
@@ -53,13 +53,15 @@ def _tensor_maps(
     backend: "CudaBackend", view: View, box_rows: int, box_columns: int
 ) -> Callable[[int], bytes]:
     """Return a function that describes to TMA a stack like `view` at any address."""
-    (batch, rows, columns), itemsize = view.shape, view.itemsize
+    batch, rows, columns = view.shape
+    itemsize = view.itemsize
     depth, pitch, _ = (stride * itemsize for stride in view.strides)
     # The stride of an axis of one element may be anything, but the driver checks it.
     if rows == 1:
-        pitch = ceil_div(columns * itemsize, 16) * 16
+        pitch = round_up(columns * itemsize, 16)
     if batch == 1 or depth == 0:
-        batch, depth = 1, rows * pitch
+        batch = 1
+        depth = rows * pitch
     layout = (
         (c_uint64 * 3)(columns, rows, batch), (c_uint64 * 2)(pitch, depth),
         (c_uint32 * 3)(box_columns, box_rows, 1), (c_uint32 * 3)(1, 1, 1),
@@ -69,7 +71,7 @@ def _tensor_maps(
     @lru_cache(maxsize=256)  # a description holds no resource
     def describe(address: int) -> bytes:
         room = ctypes.create_string_buffer(_MAP_BYTES + _MAP_ALIGNMENT)
-        target = ceil_div(ctypes.addressof(room), _MAP_ALIGNMENT) * _MAP_ALIGNMENT
+        target = round_up(ctypes.addressof(room), _MAP_ALIGNMENT)
         arguments = c_void_p(target), _ELEMENTS[itemsize], 3, c_void_p(address), *layout
         backend.call("cuTensorMapEncodeTiled", *arguments)
         return ctypes.string_at(target, _MAP_BYTES)
@@ -80,7 +82,8 @@ def _tensor_maps(
 def _scale_strides(scale: View | None) -> tuple[int, int, int]:
     if scale is None:
         return 0, 0, 0
-    (_, rows, columns), (batch, down, across) = scale.shape, scale.strides
+    _, rows, columns = scale.shape
+    batch, down, across = scale.strides
     return batch, down if rows > 1 else 0, across if columns > 1 else 0
 
 
@@ -91,26 +94,30 @@ def plan(
 
     The product uses only the addresses of its arguments.
     """
-    (batch, m, k), n = a.shape, b.shape[2]
+    tuning = backend.tuning.fp8
+    batch, m, k = a.shape
+    n = b.shape[2]
     steps = ceil_div(k, BLOCK)
-    tiling = fp8_tiles.choose(batch, m, n, steps, backend.compute_units)
+    tiling = fp8_tiles.choose(tuning, batch, m, n, steps, backend.compute_units)
     by_column = scale_b is not None and scale_b.shape[2] == n > 1
     defines = macros(tiling, out.dtype, a.dtype, b.dtype, by_column)
     kernel = backend.kernel("cuda/fp8/fp8_gemm.h", "fp8_gemm", "", (), **defines)
     shared = tiling.shared_bytes
     backend.allow_shared(kernel, shared)
 
-    (tile_m, tile_n, _, cluster_m, cluster_n, _), group = tiling, tiling.group
+    tile_m, tile_n, _, cluster_m, cluster_n, _ = tiling
     # Rows beyond the edge take TMA as long as real ones, and their products are never stored.
-    a_box = min(tile_m, ceil_div(m, 8) * 8) if cluster_n == 1 else tile_m // cluster_n
+    a_box = min(tile_m, round_up(m, 8)) if cluster_n == 1 else tile_m // cluster_n
     down, across = tiling.tiles(m, n)
     tiles = batch * down * across
     b_batch, b_step, b_column = _scale_strides(scale_b)
+    last_row = max(m - tile_m, 0)
+    last_column = max(round_up(n, tiling.group) - tile_n, 0)
+    band = min(down, tuning.band_rows // (tile_m * cluster_m))
+    stage_bytes = (a_box * cluster_n + tile_n) * BLOCK
     problem = _PROBLEM.pack(
-        *_scale_strides(scale_a), b_batch, b_column, b_step, m, n, steps,
-        max(m - tile_m, 0), max(ceil_div(n, group) * group - tile_n, 0), down, across, tiles,
-        min(down, _BAND_ROWS // (tile_m * cluster_m)), a.strides[0] != 0, b.strides[0] != 0,
-        (a_box * cluster_n + tile_n) * BLOCK,
+        *_scale_strides(scale_a), b_batch, b_column, b_step, m, n, steps, last_row, last_column,
+        down, across, tiles, band, a.strides[0] != 0, b.strides[0] != 0, stage_bytes,
     )  # fmt: skip
     map_a = _tensor_maps(backend, a, a_box, BLOCK)
     map_b = _tensor_maps(backend, b.permute((0, 2, 1)), tile_n // cluster_m, BLOCK)

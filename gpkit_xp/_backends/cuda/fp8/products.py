@@ -8,7 +8,7 @@ from ...._runtime.primitives.fp8 import Fp8, Product, as_stack
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
-from ...._spec.shapes import ceil_div
+from ...._spec.shapes import round_up
 from ..backend import CudaBackend
 from ..matmul.products import library
 from . import launch as fp8_launch
@@ -16,19 +16,20 @@ from . import quantize as fp8_quantize
 
 _ALIGNMENT = 16  # of the rows that TMA and cuBLASLt read and write, in bytes
 _MT = (0, 2, 1)  # the axes of a stack's matrix transpose
-_TALL = 512  # from this many rows, cuBLASLt is the faster with scales per row and column
-_WORKSPACE = 1 << 20  # as PyTorch offers; with more, cuBLASLt may split K through memory
 _OUTER_VECTORS = 3  # of cublasLtMatmulMatrixScale_t
 
 
 def _has_aligned_rows(view: View) -> bool:
-    (batch, rows, columns), (depth, pitch, step) = view.shape, view.strides
-    bits = (depth if batch > 1 else 0) | (pitch if rows > 1 else 0)
+    batch, rows, columns = view.shape
+    depth, pitch, step = view.strides
+    # The stride of an axis of one element does not matter.
+    if (columns > 1 and step != 1) or (rows > 1 and pitch < columns) or (batch > 1 and depth < 0):
+        return False
+    unit = _ALIGNMENT // view.itemsize
     return (
-        (step == 1 or columns == 1)
-        and (pitch >= columns or rows == 1)
-        and bits >= 0
-        and (bits * view.itemsize | view.address) % _ALIGNMENT == 0
+        view.address % _ALIGNMENT == 0
+        and (rows <= 1 or pitch % unit == 0)
+        and (batch <= 1 or depth % unit == 0)
     )
 
 
@@ -60,7 +61,8 @@ class CudaFp8(Fp8[CudaBackend]):
     ) -> Product | None:
         if not self.has_tensor_cores:
             return None
-        shape, leading = out.shape, out.shape[:-2]
+        shape = out.shape
+        leading = shape[:-2]
         stack = (math.prod(leading), *shape[-2:])
         # Each turns an operand into the stack that the GEMM takes, by a copy if it must.
         stagers: list[Callable[[View], View]] = [
@@ -92,10 +94,12 @@ class CudaFp8(Fp8[CudaBackend]):
         if _is_shared(b) and _is_shared(scale_b) and (tall := self._joined(out, a, scale_a)):
             out, a, scale_a = tall
             b, scale_b = b.slice(0, 0, 1), scale_b and scale_b.slice(0, 0, 1)
-        (batch, m, k), n = a.shape, b.shape[2]
+        batch, m, k = a.shape
+        n = b.shape[2]
         own = self.backend.capability == (9, 0) and fp8_launch.fits(batch, m, n, k)
-        if batch == 1 and (n | k) % 16 == 0 and out.itemsize > 1:
-            by_lines = m >= _TALL and _is_line(scale_a, 1, m) and _is_line(scale_b, 2, n)
+        if batch == 1 and n % 16 == k % 16 == 0 and out.itemsize > 1:
+            is_tall = m >= self.backend.tuning.fp8.library_rows
+            by_lines = is_tall and _is_line(scale_a, 1, m) and _is_line(scale_b, 2, n)
             if by_lines or (_is_single(scale_a) and _is_single(scale_b)):
                 product = self._plan_in_library(out, a, b, scale_a, scale_b, fast, by_lines)
                 if product is not None:
@@ -121,7 +125,7 @@ class CudaFp8(Fp8[CudaBackend]):
 
     def _padded(self, shape: tuple[int, ...], dtype: DType) -> View:
         unit = _ALIGNMENT // dtype.itemsize
-        whole = self.backend.empty((*shape[:2], ceil_div(shape[2], unit) * unit), dtype)
+        whole = self.backend.empty((*shape[:2], round_up(shape[2], unit)), dtype)
         return whole.slice(2, 0, shape[2])
 
     def _with_aligned_rows(self, view: View) -> View:
@@ -165,8 +169,9 @@ class CudaFp8(Fp8[CudaBackend]):
         if by_lines:
             modes = Attribute.A_SCALE_MODE, Attribute.B_SCALE_MODE
             settings += [(int(mode), _OUTER_VECTORS) for mode in modes]
+        workspace = self.backend.tuning.fp8.workspace_bytes
         plan = cublaslt.plan(
-            "matmul_fp8", out, a, b, False, tuple(settings), pointers(scale_a, scale_b), _WORKSPACE
+            "matmul_fp8", out, a, b, False, tuple(settings), pointers(scale_a, scale_b), workspace
         )
         if plan is None:
             return None
@@ -180,5 +185,5 @@ class CudaFp8(Fp8[CudaBackend]):
         return with_both
 
     def quantize(self, x: View, block: tuple[int, int], values: View, scales: View) -> bool:
-        whole_runs = (block[1] | x.shape[2]) % 8 == 0 and _has_aligned_rows(x)
+        whole_runs = block[1] % 8 == x.shape[2] % 8 == 0 and _has_aligned_rows(x)
         return fp8_quantize.launch(self.backend, x, block, values, scales, 8 if whole_runs else 1)

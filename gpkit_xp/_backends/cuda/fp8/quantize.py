@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...._compiler.render import render_cast
 from ...._runtime.launch import Kernel
 from ...._runtime.primitives.fp8 import largest
+from ...._runtime.tuning.products import QuantizeTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
@@ -15,7 +16,6 @@ from ...._spec.shapes import ceil_div, ceil_pow2
 if TYPE_CHECKING:
     from ..backend import CudaBackend
 
-_MAX_TEAM, _MAX_HELD = 512, 64  # threads per block of x, and elements per thread
 _BLOCKS = struct.Struct("5I")
 
 
@@ -31,14 +31,17 @@ class Team(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def choose_team(block: tuple[int, int], run: int) -> Team | None:
+def choose_team(tuning: QuantizeTuning, block: tuple[int, int], run: int) -> Team | None:
     """Return the threads that hold one block in their registers, if any can."""
-    height, runs = block[0], block[1] // run
-    size = min(ceil_pow2(ceil_div(block[0] * block[1], 32 if run > 1 else 8)), _MAX_TEAM)
+    height, width = block
+    runs = width // run
+    held = tuning.held_in_runs if run > 1 else tuning.held_singly
+    size = min(ceil_pow2(ceil_div(height * width, held)), tuning.max_team)
     across = min(size, ceil_pow2(runs))
     down = size // across
-    team = Team(max(size, 256), down, across, ceil_div(height, down), ceil_div(runs, across), run)
-    return team if team.held_down * team.held_across * run <= _MAX_HELD else None
+    threads = max(size, tuning.least_threads)
+    team = Team(threads, down, across, ceil_div(height, down), ceil_div(runs, across), run)
+    return team if team.held_down * team.held_across * run <= tuning.max_held else None
 
 
 def definitions(team: Team, source: DType, target: DType) -> tuple[str, dict[str, object]]:
@@ -61,7 +64,7 @@ def launch(
     backend: "CudaBackend", x: View, block: tuple[int, int], values: View, scales: View, run: int
 ) -> bool:
     """Do `Fp8.quantize`, moving `run` neighbours at once."""
-    team = choose_team(block, run)
+    team = choose_team(backend.tuning.quantize, block, run)
     if team is None or scales.size >= 2**31:
         return False
     grid = ceil_div(scales.size * team.down * team.across, team.threads)

@@ -1,10 +1,10 @@
 """The tilings of `csrc/cuda/fp8/fp8_gemm.h`, and the cost model that picks one for a shape."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 from ...._runtime.primitives.fp8 import BLOCK
+from ...._runtime.tuning.products import Fp8Tuning, TimedTiling
 from ...._spec.shapes import ceil_div
 
 SHARED_LIMIT = 227 * 1024
@@ -46,32 +46,19 @@ class Tiling(NamedTuple):
         return ceil_div(m, self.tile_m * self.cluster_m), ceil_div(n, self.tile_n * self.cluster_n)
 
 
-# With the nanoseconds that each takes on an H200: for a step, and for the rest of a tile.
-TILINGS = {
-    Tiling(128, 256, 128, 2, 1, 4): (630, 1400),
-    Tiling(128, 256, 128, 1, 1, 4): (640, 1100),
-    Tiling(128, 192, 192, 1, 1, 5): (485, 850),
-    Tiling(128, 160, 160, 1, 1, 6): (425, 750),
-    Tiling(128, 128, 128, 1, 1, 7): (345, 500),
-    Tiling(128, 64, 64, 1, 1, 9): (225, 500),
-    Tiling(64, 64, 64, 1, 1, 14): (180, 400),
-}
-_L2_BYTES_PER_NANOSECOND = 10_000
+def choose(tuning: Fp8Tuning, batch: int, m: int, n: int, steps: int, units: int) -> Tiling:
+    """Return the cheapest tiling on a GPU with `units` multiprocessors; of equals, the first."""
 
+    def nanoseconds(timed: TimedTiling) -> float:
+        tiling = Tiling(*timed.macros)
+        if tiling.cluster > units:
+            return math.inf
+        down, across = tiling.tiles(m, n)
+        tiles = batch * down * across
+        waves = ceil_div(tiles, units // tiling.cluster)
+        fetched = min(m, tiling.tile_m * tiling.cluster_m) + tiling.tile_n * tiling.cluster_n
+        loading = tiles * fetched * BLOCK / tuning.l2_bytes_per_nanosecond
+        step = max(waves * timed.step_nanoseconds, loading)
+        return steps * step + waves * timed.other_nanoseconds
 
-def nanoseconds(tiling: Tiling, batch: int, m: int, n: int, steps: int, units: int) -> float:
-    """Estimate the time of a product on a GPU with `units` multiprocessors."""
-    down, across = tiling.tiles(m, n)
-    tiles = batch * down * across
-    waves = ceil_div(tiles, units // tiling.cluster)
-    step, rest = TILINGS[tiling]
-    fetched = min(m, tiling.tile_m * tiling.cluster_m) + tiling.tile_n * tiling.cluster_n
-    loading = tiles * fetched * BLOCK / _L2_BYTES_PER_NANOSECOND
-    return steps * max(waves * step, loading) + waves * rest
-
-
-@lru_cache(maxsize=1024)
-def choose(batch: int, m: int, n: int, steps: int, units: int) -> Tiling:
-    """Return the cheapest tiling; of equals, the first."""
-    fitting = (tiling for tiling in TILINGS if tiling.cluster <= units)
-    return min(fitting, key=lambda tiling: nanoseconds(tiling, batch, m, n, steps, units))
+    return Tiling(*min(tuning.tilings, key=nanoseconds).macros)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...._runtime.launch import Kernel
 from ...._runtime.primitives.factorizations import INDEFINITE, SINGULAR, UNCONVERGED
+from ...._runtime.tuning.linalg import BatchedTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
@@ -15,18 +16,10 @@ from ...._spec.shapes import ceil_div, ceil_pow2
 from ..backend import SHARED_OPT_IN, CudaBackend
 
 OPTIONS = ("--fmad=true",)
-MAX_THREADS, MAX_TEAMS = 512, 128
-ROWS_PER_LANE = 4
+WARP = 32
+MAX_THREADS, MAX_TEAMS = 512, 128  # of batched.h
 STATIC_SHARED = 2 << 10  # bytes that the kernels declare, at most
-# Matrices that outgrow shared memory are worked on in device memory, if there are enough of them to
-# beat the library, which takes them one by one.
-MAX_SPILL, LEAST_SPILLED = 1 << 18, 16
 SIDE, WARPS = 128, 16  # of batched_tridiagonal.h
-# Below these orders Jacobi's method is faster, for a few matrices and for many.
-LEAST_TRIDIAGONAL, LEAST_TRIDIAGONAL_CROWDED = 10, 24
-# The library spreads a matrix over the whole GPU, which pays beyond this order if there are few.
-MAX_LONE, FEW = 80, 3
-MAX_REDUCED = 1 << 26  # elements of its scratch memory
 
 
 class Room(NamedTuple):
@@ -38,7 +31,12 @@ class Room(NamedTuple):
 
     @property
     def size(self) -> int:
-        return (self.rows | 1) * self.columns + self.vectors
+        return _pitch(self.rows) * self.columns + self.vectors
+
+
+def _pitch(rows: int) -> int:
+    """Return the elements from column to column: an odd number, which avoids bank conflicts."""
+    return rows | 1
 
 
 def defines(dtype: DType, spill: bool) -> dict[str, object]:
@@ -61,25 +59,25 @@ def _strides(x: View) -> bytes:
     return struct.pack("3q", *x.strides)
 
 
-def _is_lone(a: View) -> bool:
-    return a.shape[0] <= FEW and a.shape[2] > MAX_LONE
-
-
 def _wide(dtype: DType) -> DType:
     return dtypes.complex128 if dtype.kind == "c" else dtypes.float64
 
 
-def _team_shape(m: int, room: Room, teams: int, crowded: bool) -> tuple[int, int]:
+def _team_shape(
+    tuning: BatchedTuning, m: int, room: Room, teams: int, crowded: bool
+) -> tuple[int, int]:
     """Return the lanes and the teams of a block that has work for `teams`, or for each column."""
-    # A few matrices get all the threads that they can use. Many share a multiprocessor instead.
-    threads = min(max(ceil_pow2(room.size) // 16, 32), MAX_THREADS) if crowded else MAX_THREADS
     if teams == 1:
-        return min(ceil_pow2(room.rows), 32), 1
-    lanes = min(max(ceil_pow2(m) // ROWS_PER_LANE, 4), 32)
+        return min(ceil_pow2(room.rows), WARP), 1
+    threads = MAX_THREADS
+    if crowded:
+        wanted = ceil_pow2(room.size) // tuning.crowded_elements_per_thread
+        threads = min(max(wanted, WARP), MAX_THREADS)
+    lanes = min(max(ceil_pow2(m) // tuning.rows_per_lane, tuning.least_lanes), WARP)
     if teams:  # each warp works out its teams' rotations at once, so it had better hold many
-        lanes = min(lanes, max(threads // ceil_pow2(teams), 4))
-    elif room.columns * 16 >= threads:
-        lanes = min(lanes, 16)
+        lanes = min(lanes, max(threads // ceil_pow2(teams), tuning.least_lanes))
+    elif room.columns * tuning.busy_lanes >= threads:
+        lanes = min(lanes, tuning.busy_lanes)
     return lanes, min(teams or room.columns, threads // lanes, MAX_TEAMS)
 
 
@@ -96,21 +94,28 @@ class BatchedLinalg:
         room = Room(n, n)
         if not self._takes(a, room):
             return None
-        out, failed = self.backend.empty(a.shape, a.dtype), self._status(batch)
+        out = self.backend.empty(a.shape, a.dtype)
+        failed = self._status(batch)
         self._launch("elimination", "batched_cholesky", a, room, out, failed)
         raise_if_failed(failed, INDEFINITE)
         return out
 
     def solve(self, a: View, b: View) -> View | None:
+        tuning = self.backend.tuning.batched
         batch, n, k = b.shape
-        spare = self._shared // _wide(a.dtype).itemsize // (n | 1) - n
         # Each block factors the matrix anew for its share of the right sides.
-        width = min(k, max(n, 128), spare if spare >= min(k, 16) else k)
-        room, parts = Room(n, n + width), ceil_div(k, width)
-        too_wide = n > 32 and parts > 4 * self.backend.compute_units
-        if too_wide or _is_lone(a) or not self._takes(a, room):
+        width = min(k, max(n, tuning.solve_share))
+        spare_columns = self._shared // _wide(a.dtype).itemsize // _pitch(n) - n
+        if spare_columns >= min(k, tuning.solve_least_share):
+            width = min(width, spare_columns)
+        room = Room(n, n + width)
+        parts = ceil_div(k, width)
+        most_parts = tuning.solve_shares_per_unit * self.backend.compute_units
+        too_wide = n > tuning.solve_refactored_order and parts > most_parts
+        if too_wide or self._is_lone(a) or not self._takes(a, room):
             return None
-        out, failed = self.backend.empty(b.shape, a.dtype), self._status(batch)
+        out = self.backend.empty(b.shape, a.dtype)
+        failed = self._status(batch)
         arguments = (out, failed, b, _strides(b), k, width)
         self._launch("elimination", "batched_solve", a, room, *arguments, count=batch * parts)
         raise_if_failed(failed, SINGULAR)
@@ -144,9 +149,10 @@ class BatchedLinalg:
         """Return S of matrices that are not wide, then unless `k` is 0, U of `k` columns and Vh."""
         batch, m, n = a.shape
         room = Room(m + n if k else m, max(n, k), 3 * max(n, k))
-        if _is_lone(a) or not self._takes(a, room):
+        if self._is_lone(a) or not self._takes(a, room):
             return None
-        empty, failed = self.backend.empty, self._status(batch)
+        empty = self.backend.empty
+        failed = self._status(batch)
         s = empty((batch, n), dtypes.real_of(a.dtype))
         vectors = (empty((batch, m, k), a.dtype), empty((batch, n, n), a.dtype)) if k else ()
         arguments = (s, *(vectors or (None, None)), failed, np.int32(k))
@@ -155,16 +161,19 @@ class BatchedLinalg:
         return s, *vectors
 
     def eigh(self, a: View, vectors: bool) -> tuple[View, ...] | None:
+        tuning = self.backend.tuning.batched
         batch, n, _ = a.shape
         crowded = batch > self.backend.compute_units
-        least = LEAST_TRIDIAGONAL_CROWDED if crowded else LEAST_TRIDIAGONAL
+        least = tuning.least_tridiagonal_crowded if crowded else tuning.least_tridiagonal
         in_range = a.dtype.kind == "f" and least <= n <= SIDE
         if in_range and (found := self._eigh_by_tridiagonal(a, vectors)):
             return found
         room = Room(2 * n if vectors else n, n, 4 * n + 2)
-        if n > MAX_LONE or not self._fits(a, room):  # the library has a routine for stacks
+        # The library has a routine for stacks, so here their length is no reason to stay.
+        if n > tuning.max_lone_order or not self._fits(a, room):
             return None
-        w, failed = self.backend.empty((batch, n), dtypes.real_of(a.dtype)), self._status(batch)
+        w = self.backend.empty((batch, n), dtypes.real_of(a.dtype))
+        failed = self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
         self._launch("jacobi", "batched_eigh", a, room, w, v, failed, teams=ceil_div(n, 2))
         raise_if_failed(failed, UNCONVERGED)
@@ -172,12 +181,14 @@ class BatchedLinalg:
 
     def eig(self, a: View, vectors: bool) -> tuple[View, ...] | None:
         batch, n, _ = a.shape
-        room, is_real = Room(2 * n if vectors else n, n, 3 * n), a.dtype.kind == "f"
-        if _is_lone(a) or not self._takes(a, room, dtypes.complex128):
+        room = Room(2 * n if vectors else n, n, 3 * n)
+        is_real = a.dtype.kind == "f"
+        if self._is_lone(a) or not self._takes(a, room, dtypes.complex128):
             return None
         if is_real:
             a = self.backend.clone(a, dtypes.complex_of(a.dtype))
-        w, failed = self.backend.empty((batch, n), a.dtype), self._status(batch)
+        w = self.backend.empty((batch, n), a.dtype)
+        failed = self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
         self._launch("eig", "batched_eig", a, room, w, v, failed, np.int32(is_real), teams=1)
         raise_if_failed(failed, UNCONVERGED)
@@ -185,7 +196,8 @@ class BatchedLinalg:
 
     def factor_gram(self, gram: View) -> tuple[View, View, list[float]]:
         """Return the mixer, the factor and the report of csrc/cuda/linalg/batched_gram.h."""
-        backend, n = self.backend, gram.shape[1]
+        backend = self.backend
+        n = gram.shape[1]
         mixer, factor = (backend.empty(gram.shape, gram.dtype) for _ in range(2))
         report = backend.empty((3,), gram.dtype)
         self._launch("gram", "batched_gram", gram, Room(n, n, 4 * n), mixer, factor, report)
@@ -203,22 +215,24 @@ class BatchedLinalg:
 
     def _eigh_by_tridiagonal(self, a: View, vectors: bool) -> tuple[View, ...] | None:
         """Return None if some eigenvalues are too close for their vectors to be told apart."""
-        backend, (batch, n, _) = self.backend, a.shape
-        if batch * (n + 3) * SIDE > MAX_REDUCED:
+        backend = self.backend
+        batch, n, _ = a.shape
+        if batch * (n + 3) * SIDE > backend.tuning.batched.max_tridiagonal_scratch:
             return None
         tridiagonalize, eigenpairs, orthogonalize = (
             self._kernel("tridiagonal", name, a.dtype, False)
             for name in ("tridiagonalize", "eigenpairs", "orthogonalize")
         )
         reduced = backend.empty((batch, n + 3, SIDE), dtypes.float64)
-        tridiagonalize(batch, (32, WARPS), reduced, a, _strides(a), np.int32(n))
+        tridiagonalize(batch, (WARP, WARPS), reduced, a, _strides(a), np.int32(n))
         w = backend.empty((batch, n), a.dtype)
         rough = backend.empty((batch, n, SIDE), dtypes.float64) if vectors else None
-        eigenpairs(batch * n, 32, w, rough, reduced, np.int32(n))
+        eigenpairs(batch * n, WARP, w, rough, reduced, np.int32(n))
         if not vectors:
             return (w,)
-        v, failed = backend.empty(a.shape, a.dtype), self._status(batch * n)
-        orthogonalize(batch * n, (32, WARPS), v, failed, rough, np.int32(n))
+        v = backend.empty(a.shape, a.dtype)
+        failed = self._status(batch * n)
+        orthogonalize(batch * n, (WARP, WARPS), v, failed, rough, np.int32(n))
         return None if backend.to_numpy(failed).any() else (w, v)
 
     def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
@@ -236,12 +250,17 @@ class BatchedLinalg:
     def _status(self, batch: int) -> View:
         return self.backend.empty((batch,), dtypes.uint8)
 
+    def _is_lone(self, a: View) -> bool:
+        tuning = self.backend.tuning.batched
+        return a.shape[0] <= tuning.few_matrices and a.shape[2] > tuning.max_lone_order
+
     def _fits(self, a: View, room: Room, dtype: DType | None = None) -> bool:
         return room.size * (dtype or _wide(a.dtype)).itemsize <= self._shared
 
     def _takes(self, a: View, room: Room, dtype: DType | None = None) -> bool:
-        many = a.shape[0] >= LEAST_SPILLED
-        return self._fits(a, room, dtype) or (many and room.size <= MAX_SPILL)
+        tuning = self.backend.tuning.batched
+        many = a.shape[0] >= tuning.least_spilled_matrices
+        return self._fits(a, room, dtype) or (many and room.size <= tuning.max_spilled_elements)
 
     def _launch(
         self,
@@ -253,11 +272,16 @@ class BatchedLinalg:
         count: int = 0,
         teams: int = 0,
     ) -> None:
-        backend, (batch, m, n), wide = self.backend, a.shape, _wide(a.dtype)
-        count, spills = count or batch, not self._fits(a, room)
+        backend = self.backend
+        tuning = backend.tuning.batched
+        batch, m, n = a.shape
+        count = count or batch
+        wide = _wide(a.dtype)
+        spills = not self._fits(a, room)
         kernel = self._kernel(file, name, a.dtype, spills)
-        lanes, teams = _team_shape(m, room, teams, count > 2 * backend.compute_units)
-        blocks = min(count, backend.compute_units * (1 if spills else 1024))
+        crowded = count > tuning.crowded_per_unit * backend.compute_units
+        lanes, teams = _team_shape(tuning, m, room, teams, crowded)
+        blocks = min(count, backend.compute_units * (1 if spills else tuning.max_groups_per_unit))
         spill = backend.empty((blocks, room.size), wide) if spills else None
         kernel(
             blocks, (lanes, teams),

@@ -31,11 +31,8 @@ LIBRARY = Library("cuSOLVER", cusolver.cuSOLVERError, out_of_memory=2)
 _LOWER = 0  # cublasFillMode_t
 _AS_IT_IS = 0  # cublasOperation_t
 _NO_PIVOTS = 0
-_SLOW_WIDTHS = range(5, 17)  # so many right sides take up to four times as long as 17 do
 _EXECUTION_FAILED = 6  # cusolverStatus_t
-_LEAST_POLAR = 65  # columns
 _ORTHOGONAL = {"f": "sorgqr", "d": "dorgqr", "F": "cungqr", "D": "zungqr"}
-_EIGH_ELEMENTS = 1 << 24  # in one batched call, whose workspace is many times as large
 
 
 def _words(dtype: DType) -> int:
@@ -76,8 +73,10 @@ class Cusolver:
 
     @_routine
     def cholesky(self, a: View) -> View:
-        (batch, n, _), kind = a.shape, DATA_TYPES[a.dtype]
-        factor, status = self._by_columns(a), self._status(a)
+        batch, n, _ = a.shape
+        kind = DATA_TYPES[a.dtype]
+        factor = self._by_columns(a)
+        status = self._status(a)
         for i in range(batch):
             self._call("xpotrf", status, i, _LOWER, n, *_item(factor, i), kind)
         self._keep_upper(transposed(factor))
@@ -100,8 +99,11 @@ class Cusolver:
         a = self._by_columns(a)
         spoiled = self._has_nan(a)  # the library's elimination can lose it
         pivots, status = self._eliminate(a)
-        width = _SLOW_WIDTHS.stop if k in _SLOW_WIDTHS and n >= 1024 else k
-        x, unused = self._pivoted(b, pivots, spoiled, width), self._status(a)
+        tuning = self.backend.tuning.solver
+        is_slow = k in tuning.slow_widths and n >= tuning.slow_widths_from_order
+        width = tuning.slow_widths.stop if is_slow else k
+        x = self._pivoted(b, pivots, spoiled, width)
+        unused = self._status(a)
         for i in range(batch):
             dense.xgetrs(
                 self._handle, self._parameters, _AS_IT_IS, n, width, *_item(a, i),
@@ -114,10 +116,13 @@ class Cusolver:
 
     @_routine
     def qr(self, a: View, complete: bool) -> tuple[View, View]:
-        backend, (batch, m, n), kind = self.backend, a.shape, DATA_TYPES[a.dtype]
+        backend = self.backend
+        batch, m, n = a.shape
+        kind = DATA_TYPES[a.dtype]
         rank = min(m, n)
         k = m if complete else rank
-        q, status = self._empty(batch, m, max(n, k), a.dtype), self._status(a)
+        q = self._empty(batch, m, max(n, k), a.dtype)
+        status = self._status(a)
         taus = backend.empty((batch, rank), a.dtype)
         backend.copy(q.slice(2, 0, n), a)
         if k > n:
@@ -138,10 +143,14 @@ class Cusolver:
     @_routine
     def svd(self, a: View, k: int) -> tuple[View, ...]:
         """Return S of matrices that are not wide, then unless `k` is 0, U of `k` columns and Vh."""
-        (batch, m, n), kind = a.shape, DATA_TYPES[a.dtype]
-        if n >= _LEAST_POLAR and (found := self._svd_by_polar(a, k)):
+        batch, m, n = a.shape
+        kind = DATA_TYPES[a.dtype]
+        if n >= self.backend.tuning.solver.least_polar_order and (
+            found := self._svd_by_polar(a, k)
+        ):
             return found
-        work, status = self._by_columns(a), self._status(a)
+        work = self._by_columns(a)
+        status = self._status(a)
         s = self.backend.empty((batch, n), dtypes.real_of(a.dtype))
         vectors = (
             (self._empty(batch, m, k, a.dtype), self._empty(batch, n, n, a.dtype)) if k else ()
@@ -156,13 +165,15 @@ class Cusolver:
 
     @_routine
     def eigh(self, a: View, vectors: bool) -> tuple[View, ...]:
-        (batch, n, _), kind = a.shape, DATA_TYPES[a.dtype]
-        v, status = self._by_columns(a), self._status(a)
+        batch, n, _ = a.shape
+        kind = DATA_TYPES[a.dtype]
+        v = self._by_columns(a)
+        status = self._status(a)
         w = self.backend.empty((batch, n), dtypes.real_of(a.dtype))
         if a.dtype.kind == "c":  # LAPACK ignores the imaginary part of the diagonal
             parts = transposed(v).reinterpret(w.dtype)
             self.backend.fill(parts.strided((batch, n), (2 * n * n, 2 * n + 2), 1), 0)
-        step = max(_EIGH_ELEMENTS // (n * n), 1)
+        step = max(self.backend.tuning.solver.eigh_batch_elements // (n * n), 1)
         for i in range(0, batch, step):
             arguments = (int(vectors), _LOWER, n, *_item(v, i), *_item(w, i), kind)
             count = min(step, batch - i)
@@ -180,8 +191,11 @@ class Cusolver:
 
     @_routine
     def eig(self, a: View, vectors: bool) -> tuple[View, ...]:
-        backend, (batch, n, _), kind = self.backend, a.shape, DATA_TYPES[a.dtype]
-        work, status = self._by_columns(a), self._status(a)
+        backend = self.backend
+        batch, n, _ = a.shape
+        kind = DATA_TYPES[a.dtype]
+        work = self._by_columns(a)
+        status = self._status(a)
         w = backend.empty((batch, n), dtypes.complex_of(a.dtype))
         v = self._empty(batch, n, n, a.dtype) if vectors else work
         for i in range(batch):
@@ -190,16 +204,21 @@ class Cusolver:
             self._call("xgeev", status, i, *arguments)
         raise_if_failed(status, UNCONVERGED)
         if vectors and a.dtype.kind == "f":
-            packed, v = v, self._empty(batch, n, n, w.dtype)
+            packed = v
+            v = self._empty(batch, n, n, w.dtype)
             relayout(backend, "unpack_eigenvectors", a.dtype, v.size, v, packed, w, v.size, n)
         return (w, v) if vectors else (w,)
 
     def _svd_by_polar(self, a: View, k: int) -> tuple[View, ...] | None:
         """Several times as fast as the QR iteration, but a singular matrix can defeat it."""
-        backend, (batch, m, n), kind = self.backend, a.shape, DATA_TYPES[a.dtype]
-        work, status = self._by_columns(a), self._status(a)
+        backend = self.backend
+        batch, m, n = a.shape
+        kind = DATA_TYPES[a.dtype]
+        work = self._by_columns(a)
+        status = self._status(a)
         s = backend.empty((batch, n), dtypes.real_of(a.dtype))
-        u, v = self._empty(batch, m, k or n, a.dtype), self._empty(batch, n, n, a.dtype)
+        u = self._empty(batch, m, k or n, a.dtype)
+        v = self._empty(batch, n, n, a.dtype)
         for i in range(batch):
             stacks = [number for stack in (work, s, u, v) for number in _item(stack, i)]
             arguments = (int(k > 0), int(k < m), m, n, *stacks, kind)
@@ -238,7 +257,8 @@ class Cusolver:
         after: tuple[int, ...] = (),
     ) -> object:
         """Call a routine of the generic interface, with the workspaces that it asks for."""
-        backend, first = self.backend, (self._handle, self._parameters)
+        backend = self.backend
+        first = (self._handle, self._parameters)
         on_device, on_host = getattr(dense, f"{name}_buffer_size")(*first, *(sizing or args))
         device = backend.empty((max(on_device, 1),), dtypes.uint8)
         host = np.empty(on_host, np.uint8)
@@ -261,8 +281,10 @@ class Cusolver:
 
     def _eliminate(self, a: View) -> tuple[View, View]:
         """Replace `a`, which is by columns, by its LU factors. Return the pivots and statuses."""
-        (batch, n, _), kind = a.shape, DATA_TYPES[a.dtype]
-        pivots, status = self.backend.empty((batch, n), dtypes.int64), self._status(a)
+        batch, n, _ = a.shape
+        kind = DATA_TYPES[a.dtype]
+        pivots = self.backend.empty((batch, n), dtypes.int64)
+        status = self._status(a)
         for i in range(batch):
             before = (n, n, *_item(a, i))
             arguments = (*before, pivots.address + 8 * n * i, kind)
@@ -271,7 +293,8 @@ class Cusolver:
 
     def _has_nan(self, a: View) -> View:
         """Return a flag for each matrix of `a`, which is by columns."""
-        flags, size = self.backend.empty(a.shape[:1], dtypes.uint8), a.size * _words(a.dtype)
+        flags = self.backend.empty(a.shape[:1], dtypes.uint8)
+        size = a.size * _words(a.dtype)
         self.backend.fill(flags, 0)
         relayout(self.backend, "find_nan", a.dtype, size, flags, a, size, size // flags.size)
         return flags
@@ -287,8 +310,11 @@ class Cusolver:
 
     def _pivoted(self, b: View, pivots: View, spoiled: View, width: int) -> View:
         """Return `b` by columns, its rows exchanged. The library would do one after another."""
-        backend, (batch, n, k), dtype = self.backend, b.shape, b.dtype
-        rows, out = backend.empty(pivots.shape, dtypes.int64), self._empty(batch, n, width, dtype)
+        backend = self.backend
+        batch, n, k = b.shape
+        dtype = b.dtype
+        rows = backend.empty(pivots.shape, dtypes.int64)
+        out = self._empty(batch, n, width, dtype)
         relayout(backend, "pivoted_rows", dtype, rows.size, rows, pivots, rows.size, n)
         geometry = (out.size, n, width, k, *b.strides, _words(dtype))
         relayout(backend, "gather_rows", dtype, out.size, out, b, rows, spoiled, *geometry)

@@ -11,7 +11,7 @@ from ...._spec import dtypes
 from ...._spec.errors import LinAlgError
 from ..backend import CudaBackend
 from ..matmul.products import CudaProducts
-from .batched_linalg import FEW, BatchedLinalg
+from .batched_linalg import BatchedLinalg
 from .gram_qr import GramQr, is_tall
 
 if TYPE_CHECKING:
@@ -107,8 +107,11 @@ class CudaFactorizations(Factorizations[CudaBackend]):
 
     def _each_tall(self, a: View, factorize: Callable[[GramQr], Results | None]) -> Results | None:
         """Return the stacked results of tall matrices, unless one of them declines."""
-        backend, batch = self.backend, a.shape[0]
-        if not is_tall(a) or (batch > FEW and self.batched.prefers(a)):
+        backend = self.backend
+        batch = a.shape[0]
+        if not is_tall(backend.tuning.gram_qr, a):
+            return None
+        if batch > backend.tuning.batched.few_matrices and self.batched.prefers(a):
             return None
         stacks: Results = ()
         for index in range(batch):

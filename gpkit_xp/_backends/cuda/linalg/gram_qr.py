@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...._runtime.primitives.factorizations import diagonal_of, transposed
+from ...._runtime.tuning.linalg import GramQrTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ..matmul import skinny_matmul
@@ -17,11 +18,7 @@ from ..matmul import skinny_matmul
 if TYPE_CHECKING:
     from .factorizations import CudaFactorizations
 
-LEAST_ASPECT, LEAST_COLUMNS, LEAST_SIZE = 2, 16, 1 << 14
-# One block factors a Gram matrix. Past the first order that is slow, and pays only at this aspect.
-QUICK_PIVOTED, MAX_PIVOTED, SLOW_ASPECT = 160, 384, 400
 MAX_PASSES = 4
-CHUNK = 1 << 25  # elements of a float32 matrix that are held in float64 at once
 
 # Rounding errors of the Gram matrix grow by the squared condition number. It may reach this.
 MAX_AMPLIFICATION = {dtypes.float32: 2.0**24, dtypes.float64: 2.0**5}
@@ -32,13 +29,13 @@ MAX_GROWTH = 16.0  # for each column: see batched_gram.h
 _RANGES = {dtypes.float32: (2.0**-160, 2.0**160), dtypes.float64: (2.0**-500, 2.0**500)}
 
 
-def is_tall(a: View) -> bool:
+def is_tall(tuning: GramQrTuning, a: View) -> bool:
     """Whether the stack `a` is worth these routes."""
     _, m, n = a.shape
     return (
         a.dtype.kind == "f"
-        and m >= LEAST_ASPECT * n
-        and (n >= LEAST_COLUMNS or m * n >= LEAST_SIZE)
+        and m >= tuning.least_aspect * n
+        and (n >= tuning.least_columns or m * n >= tuning.least_elements)
     )
 
 
@@ -55,7 +52,9 @@ class GramQr:
     """One matrix, and its Gram matrix."""
 
     def __init__(self, family: "CudaFactorizations", a: View) -> None:
-        self.family, self.backend, self.a = family, family.backend, a
+        self.family = family
+        self.backend = family.backend
+        self.a = a
         self.gram = self._gram(a)
         squares = self.backend.to_numpy(diagonal_of(self.gram))
         low, high = _RANGES[a.dtype]
@@ -84,7 +83,9 @@ class GramQr:
 
     def _svd_by_eigh(self, vectors: bool) -> tuple[View, ...] | None:
         """The eigenvectors of the Gram matrix are V, and U is `a @ V / S`."""
-        backend, limit, n = self.backend, MAX_AMPLIFICATION[self.a.dtype], self.a.shape[2]
+        backend = self.backend
+        limit = MAX_AMPLIFICATION[self.a.dtype]
+        n = self.a.shape[2]
         if self.least * limit < self.greatest:
             return None
         w, *rest = self.family.eigh(self.gram, vectors)
@@ -102,9 +103,12 @@ class GramQr:
 
     def _basis(self) -> Basis | None:
         """Orthonormalize by Cholesky's factor of the Gram matrix, as often as it takes."""
-        columns, gram, factor, n = self.a, self.gram, None, self.a.shape[2]
-        if n > (MAX_PIVOTED if self.a.shape[1] >= SLOW_ASPECT * n else QUICK_PIVOTED):
+        tuning = self.backend.tuning.gram_qr
+        _, m, n = self.a.shape
+        if n > (tuning.max_order if m >= tuning.slow_aspect * n else tuning.quick_order):
             return None
+        columns, gram = self.a, self.gram
+        factor = None
         for passes in range(1, MAX_PASSES + 1):
             mixer, step, (amplification, growth, zeros) = self.family.batched.factor_gram(gram)
             if not growth <= MAX_GROWTH * n:
@@ -142,8 +146,9 @@ class GramQr:
         return out
 
     def _chunks(self, x: View) -> list[tuple[int, int, int]]:
+        """Return the arguments of `slice` for each band of rows."""
         _, m, n = x.shape
-        rows = max(CHUNK // n, 1)
+        rows = max(self.backend.tuning.gram_qr.chunk_elements // n, 1)
         return [(1, top, min(rows, m - top)) for top in range(0, m, rows)]
 
     def _wide_product(self, columns: View, mixer: View, dtype: dtypes.DType) -> View:
@@ -161,12 +166,14 @@ class GramQr:
 
     def _gram(self, x: View) -> View:
         """Return `x.T @ x`, computed in float64."""
-        backend, n = self.backend, x.shape[2]
+        backend = self.backend
+        n = x.shape[2]
         if x.dtype == dtypes.float64:
             return self._product(transposed(x), x)
-        matrix, gram = x.reshape(x.shape[1:]), backend.empty((1, n, n), dtypes.float64)
+        matrix = x.reshape(x.shape[1:])
+        gram = backend.empty((1, n, n), dtypes.float64)
         if skinny_matmul.is_supported(backend, x.dtype) and (
-            tiling := skinny_matmul.gram_tiling(matrix, matrix)
+            tiling := skinny_matmul.gram_tiling(backend.tuning, matrix, matrix)
         ):
             self.family.products.plan_gram(gram, matrix, matrix, tiling)(gram, matrix, matrix)
             return gram

@@ -5,6 +5,7 @@ and its B is our `a`**. Attributes such as `A_SCALE_POINTER` keep the library's 
 """
 
 import ctypes
+import math
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -25,7 +26,6 @@ Attribute = lt.MatmulDescAttribute
 Settings: TypeAlias = tuple[tuple[int, int], ...]
 Pointers: TypeAlias = Sequence[tuple[int, View]]
 
-MAX_WORKSPACE = 32 << 20
 _MAX_EXTENT = 2**31 - 1
 _FULL_ALIGNMENT = 256
 
@@ -60,8 +60,7 @@ def _by_columns(view: View, row_axis: int, column_axis: int) -> _Storage | None:
 
 
 def _alignment(view: View) -> int:
-    bits = view.address | _FULL_ALIGNMENT
-    return bits & -bits
+    return math.gcd(view.address, _FULL_ALIGNMENT)
 
 
 def _set(setter: Callable[..., None], target: int, attribute: int, value: int, dtype: Any) -> None:
@@ -80,7 +79,9 @@ class Plan:
     def __init__(
         self, library: "CublasLt", name: str, out: View, use_tf32: bool, settings: Settings
     ) -> None:
-        self._backend, self._handle, self._name = library.backend, library.handle, name
+        self._backend = library.backend
+        self._handle = library.handle
+        self._name = name
         self._cleanup = ExitStack()
         weakref.finalize(self, self._cleanup.close).atexit = False
         scale = out.dtype if out.dtype in dtypes.STANDARD else dtypes.float32
@@ -153,7 +154,9 @@ class Plan:
 
     def run(self, out: View, a: View, b: View, pointers: Pointers = ()) -> None:
         """Queue the product, for views that are laid out and aligned as the planned ones were."""
-        backend, size, target = self._backend, self.workspace, out.address
+        backend = self._backend
+        size = self.workspace
+        target = out.address
         backend.check()
         scratch = backend.empty((size,), dtypes.uint8) if size else None
         layout_a, layout_b, layout_c, layout_d = self.layouts
@@ -195,7 +198,7 @@ class CublasLt:
         use_tf32: bool = False,
         settings: Settings = (),
         pointers: Pointers = (),
-        max_workspace: int = MAX_WORKSPACE,
+        max_workspace: int | None = None,
     ) -> Plan | None:
         """Plan `out = a @ b` for the public function `name`.
 
@@ -203,6 +206,8 @@ class CublasLt:
         `pointers` are pairs of an `Attribute` and its value. None means that the library has no
         algorithm for these dtypes, strides, alignments or attributes.
         """
+        if max_workspace is None:
+            max_workspace = self.backend.tuning.cuda_matmul.workspace_bytes
         # An operand that fits either way is taken with K contiguous, which FP8 requires.
         b_along_k, a_along_k = _by_columns(b, -2, -1), _by_columns(a, -1, -2)
         first = b_along_k or _by_columns(b, -1, -2)

@@ -28,13 +28,13 @@ class CudaLinear(Linear[CudaBackend]):
     def _plan(self, out: View, x: View, weight: View, bias: View) -> Run:
         backend = self.backend
         out, a, b = (view.reshape((1, *view.shape)) for view in (out, x, weight.permute((1, 0))))
-        if products.is_small(out, a):
+        if products.is_small(backend, out, a):
             return plan_direct(backend, out, a, b, products.precise(backend, out.dtype), bias)
         # The tanh of the library's epilogue is good to 5e-6, which only 16-bit results can afford.
         fits = products.fits_library(backend, out, a, b) if out.itemsize == 2 else None
         if fits is None:
             return _decline
-        if padding.pays(out, a, b):
+        if padding.pays(backend, out, a, b):
             stacks = (out, a, b, bias.reshape((1, 1, bias.size)))
             return padding.plan(backend, stacks, self._plan_epilogue) or _decline
         fits.append(bias.is_contiguous and bias.address % 16 == 0)
@@ -43,7 +43,8 @@ class CudaLinear(Linear[CudaBackend]):
         return self._plan_epilogue(out, a, b, bias) or _decline
 
     def _plan_epilogue(self, out: View, a: View, b: View, bias: View) -> padding.Run | None:
-        settings, pointers = ((_EPILOGUE, _GELU_BIAS),), ((_BIAS_POINTER, bias),)
+        settings = ((_EPILOGUE, _GELU_BIAS),)
+        pointers = ((_BIAS_POINTER, bias),)
         library = products.library(self.backend)
         plan = library.plan("linear_bias_gelu", out, a, b, settings=settings, pointers=pointers)
         if plan is None:

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from ...._runtime.view import View
-from ...._spec.shapes import ceil_div
+from ...._spec.shapes import ceil_div, round_up
 from ..backend import CudaBackend
 
 ALIGNMENT = 16
-MANY_TERMS, LEAST_EXTENT = 1 << 29, 32  # from these on, the copies pay
+_COPIES = 3  # that one launch of resize.h makes
 
 Shape: TypeAlias = tuple[int, ...]
 # Takes a result and its operands, and uses only their addresses.
@@ -31,16 +31,23 @@ def _transposed(stack: View) -> View:
 def _is_aligned(stack: View) -> bool:
     if _is_transposed(stack):
         stack = _transposed(stack)
-    (batch, rows, columns), (plane, row, column) = stack.shape, stack.strides
-    plane, row = plane if batch > 1 else 0, row if rows > 1 else columns
-    bits = stack.address | (columns | row | plane) * stack.itemsize
-    return column == 1 and row >= columns and plane >= 0 and bits % ALIGNMENT == 0
+    batch, rows, columns = stack.shape
+    plane, row, column = stack.strides
+    # The stride of an axis of one element does not matter.
+    plane = plane if batch > 1 else 0
+    row = row if rows > 1 else columns
+    if column != 1 or row < columns or plane < 0:
+        return False
+    unit = ALIGNMENT // stack.itemsize
+    return stack.address % ALIGNMENT == 0 and not any(n % unit for n in (columns, row, plane))
 
 
-def pays(out: View, a: View, b: View) -> bool:
+def pays(backend: CudaBackend, out: View, a: View, b: View) -> bool:
     """Whether to pad this product of stacks, which is meant for the tensor cores."""
-    (_, m, n), k = out.shape, a.shape[2]
-    if out.size * k < MANY_TERMS or min(m, n, k) < LEAST_EXTENT:
+    tuning = backend.tuning.cuda_matmul
+    _, m, n = out.shape
+    k = a.shape[2]
+    if out.size * k < tuning.padded_terms or min(m, n, k) < tuning.padded_extent:
         return False
     return (
         out.is_contiguous
@@ -51,8 +58,9 @@ def pays(out: View, a: View, b: View) -> bool:
 
 def _plan_resize(backend: CudaBackend, pairs: Sequence[tuple[View, View] | None]) -> Run:
     """Plan up to three copies, each to a contiguous stack. It takes 3 targets, then 3 sources."""
-    fields, blocks, itemsize = [], 0, 0
-    for pair in (*pairs, None, None)[:3]:
+    fields = []
+    blocks = itemsize = 0
+    for pair in (*pairs, None, None)[:_COPIES]:
         if pair is None:
             fields += [blocks] + [0] * 8
             continue
@@ -63,7 +71,8 @@ def _plan_resize(backend: CudaBackend, pairs: Sequence[tuple[View, View] | None]
     if not blocks:
         return lambda *views: None
     kernel = backend.kernel("cuda/linalg/resize.h", "resize", T=f"u{8 * itemsize}")
-    jobs, threads = struct.pack("27q", *fields), backend.group_size
+    jobs = struct.pack(f"{len(fields)}q", *fields)
+    threads = backend.group_size
     return lambda *views: kernel(blocks, threads, jobs, *views)
 
 
@@ -76,10 +85,12 @@ def plan(
     padded versions, and its plan gets their addresses.
     """
     out, a, *_ = stacks
-    dtype, unit = out.dtype, ALIGNMENT // out.itemsize
+    dtype = out.dtype
+    unit = ALIGNMENT // out.itemsize
     batch, rows, columns = out.shape
-    n, k = (ceil_div(extent, unit) * unit for extent in (columns, a.shape[2]))
-    m = ceil_div(rows, unit) * unit if _is_transposed(a) else rows
+    n = round_up(columns, unit)
+    k = round_up(a.shape[2], unit)
+    m = round_up(rows, unit) if _is_transposed(a) else rows
 
     shapes: list[Shape | None] = [None, None, None]
     pairs: list[tuple[View, View] | None] = [None, None, None]
@@ -88,12 +99,11 @@ def plan(
         if source.shape[1:] == matrix and _is_aligned(source):
             continue
         # A copy keeps the order of its source, and a matrix that repeats is copied once.
-        transposed, count = _is_transposed(source), source.shape[0] if source.strides[0] else 1
+        transposed = _is_transposed(source)
+        count = source.shape[0] if source.strides[0] else 1
         target = backend.empty((count, *(matrix[::-1] if transposed else matrix)), dtype)
-        shapes[at], pairs[at] = (
-            target.shape,
-            (target, _transposed(source) if transposed else source),
-        )
+        shapes[at] = target.shape
+        pairs[at] = target, _transposed(source) if transposed else source
         target = _transposed(target) if transposed else target
         padded[at + 1] = target.broadcast((source.shape[0], *matrix))
     must_crop = (m, n) != (rows, columns)
@@ -102,11 +112,12 @@ def plan(
     multiply = plan_aligned(*padded)
     if multiply is None:
         return None
-    pad, crop = _plan_resize(backend, pairs), _plan_resize(backend, [(out, padded[0])])
+    pad = _plan_resize(backend, pairs)
+    crop = _plan_resize(backend, [(out, padded[0])])
 
     def run(out: View, *operands: View) -> None:
         copies = [shape and backend.empty(shape, dtype) for shape in shapes]
-        pad(*copies, *(*operands, None)[:3])
+        pad(*copies, *(*operands, None)[:_COPIES])
         result = backend.empty((batch, m, n), dtype) if must_crop else out
         multiply(result, *[copy or given for copy, given in zip(copies, operands, strict=False)])
         if must_crop:

@@ -1,4 +1,4 @@
-"""Matrix products on CUDA: our kernels for narrow shapes and for integers, else cuBLASLt."""
+"""Matrix products on CUDA: our kernels for skinny shapes and for integers, else cuBLASLt."""
 
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -14,10 +14,6 @@ from . import padding, skinny_matmul
 if TYPE_CHECKING:
     from .cublaslt import CublasLt
 
-TALL = 1 << 14  # the least extent that the skinny kernels take
-# Up to these, a thread for each element is done before cuBLASLt would have started.
-SHORT, FEW_TERMS = 64, 1 << 21
-TINY = 1 << 10  # terms of one matrix; cuBLASLt spends a whole tile on each
 LARGEST_EXTENT = (1 << 31) - 16  # that cuBLASLt takes, once it is padded
 
 
@@ -30,9 +26,11 @@ def library(backend: CudaBackend) -> "CublasLt":
     return CublasLt(backend)
 
 
-def is_small(out: View, a: View) -> bool:
+def is_small(backend: CudaBackend, out: View, a: View) -> bool:
     """Whether a launch takes longer than this product of stacks."""
-    return a.shape[2] <= SHORT and out.size * a.shape[2] <= FEW_TERMS
+    tuning = backend.tuning.cuda_matmul
+    k = a.shape[2]
+    return k <= tuning.direct_depth and out.size * k <= tuning.direct_terms
 
 
 def precise(backend: CudaBackend, dtype: DType) -> DType:
@@ -57,11 +55,14 @@ class CudaProducts(products.GpuProducts):
     backend: CudaBackend
 
     def plan_stacks(self, out: View, a: View, b: View, use_tf32: bool) -> Run:
-        backend, dtype = self.backend, out.dtype
-        (_, m, n), k = out.shape, a.shape[2]
-        if is_small(out, a):
+        backend = self.backend
+        tuning = backend.tuning.cuda_matmul
+        dtype = out.dtype
+        _, m, n = out.shape
+        k = a.shape[2]
+        if is_small(backend, out, a):
             return products.plan_direct(backend, out, a, b, precise(backend, dtype))
-        if m * n * k <= TINY and k <= SHORT:
+        if m * n * k <= tuning.tiny_matrix_terms and k <= tuning.direct_depth:
             return products.plan_direct(backend, out, a, b, products.arithmetic(dtype)[1])
         run = None
         if dtype not in dtypes.INTEGER:
@@ -69,22 +70,26 @@ class CudaProducts(products.GpuProducts):
         return run or super().plan_stacks(out, a, b, use_tf32)
 
     def _plan_skinny(self, out: View, a: View, b: View) -> Run | None:
-        (batch, m, n), k = out.shape, a.shape[2]
-        if (
-            batch > 1
-            or max(m, n, k) < TALL
-            or not skinny_matmul.is_supported(self.backend, out.dtype)
-        ):
+        backend = self.backend
+        tuning = backend.tuning
+        batch, m, n = out.shape
+        k = a.shape[2]
+        is_long = max(m, n, k) >= tuning.skinny.least_length
+        if batch > 1 or not is_long or not skinny_matmul.is_supported(backend, out.dtype):
             return None
         if m < n:
             run = self._plan_skinny(*(view.permute((0, 2, 1)) for view in (out, b, a)))
             return run and (lambda out, a, b: run(out, b, a))
         x, w = _matrix(a), _matrix(b)
         if k < m:
-            rows = skinny_matmul.apply_tiling(x, w) if skinny_matmul.apply_pays(x) else None
-            return rows and skinny_matmul.plan_apply(self.backend, _matrix(out), x, w, rows)
+            if not skinny_matmul.apply_pays(tuning, x):
+                return None
+            rows = skinny_matmul.apply_tiling(tuning, x, w)
+            return rows and skinny_matmul.plan_apply(backend, _matrix(out), x, w, rows)
         u = x.permute((1, 0))
-        tiling = skinny_matmul.gram_tiling(u, w) if skinny_matmul.gram_pays(u, w) else None
+        if not skinny_matmul.gram_pays(tuning, u, w):
+            return None
+        tiling = skinny_matmul.gram_tiling(tuning, u, w)
         return tiling and self.plan_gram(out, u, w, tiling)
 
     def plan_gram(self, out: View, u: View, v: View, tiling: skinny_matmul.GramTiling) -> Run:
@@ -104,7 +109,7 @@ class CudaProducts(products.GpuProducts):
             return plan.run if plan else None
 
         on_tensor_cores = out.itemsize == 2 or (use_tf32 and out.dtype == dtypes.float32)
-        if on_tensor_cores and padding.pays(out, a, b):
+        if on_tensor_cores and padding.pays(backend, out, a, b):
             return padding.plan(backend, (out, a, b), plan_as_they_are)
         if all(fits):
             return plan_as_they_are(out, a, b)

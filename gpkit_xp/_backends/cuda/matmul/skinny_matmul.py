@@ -1,27 +1,27 @@
 """Products of tall, narrow matrices, which a general GEMM computes far below memory speed."""
 
 from collections.abc import Callable
+from math import gcd
 from typing import NamedTuple
 
+from ...._runtime.tuning import Tuning
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
-from ...._spec.shapes import ceil_div, ceil_pow2
+from ...._spec.shapes import ceil_div, ceil_pow2, floor_pow2, round_up
 from ...gpu.products import Run
 from ..backend import CudaBackend
 
 _SINGLE_TO_DOUBLE_RATIO = 87  # of CUdevice_attribute
-MAX_WARPS = 20  # in a block of skinny_gram
-STAGED_BYTES = 220 << 10  # of the shared memory of a multiprocessor
-WIDE = 64  # from so many columns on, cuBLASLt does well in float64 or by columns
-MAX_STRIPS = 16  # of the result of skinny_apply
+STRIP = 8  # columns in one operand of the tensor cores
+_TILE_STRIPS = 4  # along a side of a tile of skinny_gram, at most
 
 
 def is_supported(backend: CudaBackend, dtype: DType) -> bool:
     """Whether these kernels take `dtype`, and the GPU has full-rate float64 tensor cores."""
     if dtype not in (dtypes.float32, dtypes.float64):
         return False
-    return backend.capability == (9, 0) and backend.attribute(_SINGLE_TO_DOUBLE_RATIO) <= 2
+    return backend.tuning.skinny.enabled and backend.attribute(_SINGLE_TO_DOUBLE_RATIO) <= 2
 
 
 def _pack(x: View) -> int:
@@ -29,27 +29,28 @@ def _pack(x: View) -> int:
     row, column = x.strides
     if column != 1:
         return 1
-    bits = 16 // x.itemsize | x.shape[1] | row | x.address // x.itemsize
-    return bits & -bits
+    return gcd(16 // x.itemsize, x.shape[1], row, x.address // x.itemsize)
 
 
 def _is_transposed(x: View) -> bool:
     return x.shape[1] > 1 and abs(x.strides[0]) < abs(x.strides[1])
 
 
-def gram_pays(u: View, v: View) -> bool:
+def gram_pays(tuning: Tuning, u: View, v: View) -> bool:
     """Whether `plan_gram` beats cuBLASLt. `u` has at least as many columns as `v`."""
-    (k, p), q = u.shape, v.shape[1]
-    if k * (p + q) < 1024 * p * q:  # every block writes a whole result
+    limits = tuning.skinny
+    k, p = u.shape
+    q = v.shape[1]
+    if k * (p + q) < limits.least_operands_per_result * p * q:
         return False
-    if p < WIDE or _is_symmetric(u, v):
+    if p < limits.wide_columns or _is_symmetric(u, v):
         return True
-    return not _is_transposed(u) and (u.itemsize == 4 or 1 < q <= 8)
+    return not _is_transposed(u) and (u.itemsize == 4 or 1 < q <= limits.few_columns)
 
 
-def apply_pays(x: View) -> bool:
+def apply_pays(tuning: Tuning, x: View) -> bool:
     """Whether `plan_apply` beats cuBLASLt."""
-    return x.shape[1] < WIDE or (x.itemsize == 4 and not _is_transposed(x))
+    return x.shape[1] < tuning.skinny.wide_columns or (x.itemsize == 4 and not _is_transposed(x))
 
 
 class GramTiling(NamedTuple):
@@ -67,36 +68,48 @@ def _is_symmetric(u: View, v: View) -> bool:
 
 
 def _strips(x: View) -> int:
-    return min(ceil_div(x.shape[1], 8), 4)
+    return min(ceil_div(x.shape[1], STRIP), _TILE_STRIPS)
 
 
 def _tiles(x: View) -> int:
-    return ceil_div(x.shape[1], 8 * _strips(x))
+    return ceil_div(x.shape[1], STRIP * _strips(x))
 
 
 def _pitch(x: View) -> int:
     """Return the elements from row to row of `x` in shared memory, free of bank conflicts."""
-    return (_tiles(x) * _strips(x) * x.itemsize // 4 | 1) * 32 // x.itemsize
+    sectors = _tiles(x) * _strips(x) * STRIP * x.itemsize // 32
+    odd_sectors = sectors | 1
+    return odd_sectors * 32 // x.itemsize
 
 
 def _row_bytes(u: View, v: View) -> int:
     return (_pitch(u) + (0 if _is_symmetric(u, v) else _pitch(v))) * u.itemsize
 
 
-def gram_tiling(u: View, v: View) -> GramTiling | None:
+def gram_tiling(tuning: Tuning, u: View, v: View) -> GramTiling | None:
     """Return the tiling for `u.T @ v`, or None if the result does not fit one block."""
-    down, across, symmetric = _tiles(u), _tiles(v), _is_symmetric(u, v)
+    gram = tuning.skinny_gram
+    symmetric = _is_symmetric(u, v)
+    down, across = _tiles(u), _tiles(v)
     tiles = down * (down + 1) // 2 if symmetric else down * across
-    if tiles > MAX_WARPS:
+    if tiles > gram.max_warps:
         return None
-    if ceil_div(_strips(u), 2) * _strips(v) <= 2:
-        loaded = (_strips(u) + (0 if symmetric else _strips(v))) * u.itemsize // 4  # registers
-        steps = min(ceil_pow2(24 // loaded + 1) // 2, 8)
-        return GramTiling(tiles, max(16 // tiles, 1), steps, 0, 2 if tiles <= 16 else 1)
-    resident, stages = (2, 4) if 2 * tiles < MAX_WARPS else (1, 3)
-    slices = MAX_WARPS // resident // tiles if tiles > 2 else 8 // tiles
-    steps = STAGED_BYTES // (resident * stages * 4 * slices * _row_bytes(u, v))
-    return GramTiling(tiles, slices, ceil_pow2(steps + 1) // 2, stages, resident) if steps else None
+
+    products = ceil_div(_strips(u), 2) * _strips(v)
+    if products <= gram.direct_products:
+        registers = (_strips(u) + (0 if symmetric else _strips(v))) * u.itemsize // 4
+        steps = min(floor_pow2(gram.direct_registers // registers), gram.direct_steps)
+        slices = max(gram.direct_warps // tiles, 1)
+        resident = 2 if tiles <= gram.direct_warps else 1
+        return GramTiling(tiles, slices, steps, 0, resident)
+
+    resident = 2 if 2 * tiles < gram.max_warps else 1
+    stages = gram.stages_paired if resident == 2 else gram.stages_alone
+    warps = gram.max_warps // resident if tiles > 2 else gram.few_tile_warps
+    slices = warps // tiles
+    step_bytes = 4 * slices * _row_bytes(u, v)
+    steps = floor_pow2(tuning.skinny.staged_bytes // (resident * stages * step_bytes))
+    return GramTiling(tiles, slices, steps, stages, resident) if steps else None
 
 
 def gram_defines(u: View, v: View, tiling: GramTiling) -> dict[str, object]:
@@ -106,7 +119,7 @@ def gram_defines(u: View, v: View, tiling: GramTiling) -> dict[str, object]:
         defines |= {
             f"{name}_STRIPS": _strips(x),
             f"{name}_PACK": _pack(x),
-            f"{name}_WIDTH": 8 * _strips(x) * _tiles(x),
+            f"{name}_WIDTH": STRIP * _strips(x) * _tiles(x),
             f"{name}_PITCH": _pitch(x),
             f"{name}_TRANSPOSED": _is_transposed(x),
         }
@@ -117,10 +130,12 @@ def plan_gram(
     backend: CudaBackend, u: View, v: View, tiling: GramTiling
 ) -> tuple[int, Callable[[View, View], View]]:
     """Plan `u.T @ v` as a sum of float64 parts. Return their number, and what computes them."""
-    (k, p), q = u.shape, v.shape[1]
+    k, p = u.shape
+    q = v.shape[1]
     defines = gram_defines(u, v, tiling)
     kernel = backend.kernel("cuda/linalg/skinny_gram.h", "skinny_gram", "", (), **defines)
-    threads, rows = 32 * tiling.tiles * tiling.slices, 4 * tiling.steps * tiling.slices
+    threads = 32 * tiling.tiles * tiling.slices
+    rows = 4 * tiling.steps * tiling.slices
     # At the end, the slices add up their sums in the same memory.
     shared = max(tiling.stages * rows * _row_bytes(u, v), 4 * 8 * threads)
     backend.allow_shared(kernel, shared)
@@ -136,7 +151,7 @@ def plan_gram(
 
 
 class ApplyTiling(NamedTuple):
-    """How `apply` divides its work. The terms are those of csrc/cuda/linalg/skinny_apply.h."""
+    """How `x @ w` is divided. The terms are those of csrc/cuda/linalg/skinny_apply.h."""
 
     steps: int
     tiles: int
@@ -147,24 +162,33 @@ class ApplyTiling(NamedTuple):
 
 def _weight_bytes(x: View, w: View, steps: int) -> int:
     depth = 4 * _pack(x) * steps
-    return ceil_div(w.shape[0], depth) * depth * ceil_div(w.shape[1], 8) * 8 * 8
+    return round_up(w.shape[0], depth) * round_up(w.shape[1], STRIP) * dtypes.float64.itemsize
 
 
-def apply_tiling(x: View, w: View) -> ApplyTiling | None:
+def apply_tiling(tuning: Tuning, x: View, w: View) -> ApplyTiling | None:
     """Return the tiling for `x @ w`, or None if `w` is too large."""
+    apply = tuning.skinny_apply
     k, n = w.shape
-    strips, pack = ceil_div(n, 8), _pack(x)
-    loads = min(64 // (pack * x.itemsize), 8)  # for each row, in flight at once
+    strips = ceil_div(n, STRIP)
+    pack = _pack(x)
+    loads = min(apply.load_bytes // (pack * x.itemsize), apply.max_loads)
     steps = min(ceil_pow2(ceil_div(k, 4 * pack)), loads)
-    weights = _weight_bytes(x, w, steps)
-    if strips > 4:  # the tensor cores are the limit, and the sums fill the registers
-        pays = strips <= MAX_STRIPS and x.itemsize == 4 and k >= 32 and weights <= STAGED_BYTES
-        return ApplyTiling(steps, 1, 512 if strips <= 8 else 384, 1, 1) if pays else None
-    if weights > 48 << 10:
+    weight_bytes = _weight_bytes(x, w, steps)
+
+    if strips > apply.light_strips:
+        fits = strips <= apply.max_strips and weight_bytes <= tuning.skinny.staged_bytes
+        if not fits or x.itemsize != 4 or k < apply.heavy_least_depth:
+            return None
+        threads = apply.heavy_threads if 2 * strips <= apply.max_strips else apply.heaviest_threads
+        return ApplyTiling(steps, tiles=1, threads=threads, resident=1, waves=1)
+
+    if weight_bytes > apply.light_weight_bytes:
         return None
-    tiles = min(loads // steps, 4 // strips, 2)
-    resident = {1: 4, 2: 3}.get(strips * tiles, 2)
-    return ApplyTiling(steps, tiles, 256, resident, 16 if strips == 1 else 4)
+    tiles = min(loads // steps, apply.light_strips // strips, apply.light_tiles)
+    sets_of_sums = min(strips * tiles, len(apply.light_resident))
+    resident = apply.light_resident[sets_of_sums - 1]
+    waves = apply.one_strip_waves if strips == 1 else apply.light_waves
+    return ApplyTiling(steps, tiles, apply.light_threads, resident, waves)
 
 
 def apply_defines(out: View, x: View, tiling: ApplyTiling) -> dict[str, object]:
@@ -173,7 +197,7 @@ def apply_defines(out: View, x: View, tiling: ApplyTiling) -> dict[str, object]:
         "T": dtypes.c_type(x.dtype),
         "PACK": _pack(x),
         "PAIRED": _pack(out) > 1,
-        "STRIPS": ceil_div(out.shape[1], 8),
+        "STRIPS": ceil_div(out.shape[1], STRIP),
         "STEPS": tiling.steps,
         "TILES": tiling.tiles,
         "THREADS": tiling.threads,
@@ -183,12 +207,14 @@ def apply_defines(out: View, x: View, tiling: ApplyTiling) -> dict[str, object]:
 
 def plan_apply(backend: CudaBackend, out: View, x: View, w: View, tiling: ApplyTiling) -> Run:
     """Plan to set `out` to `x @ w`."""
-    (m, k), n, threads = x.shape, w.shape[1], tiling.threads
+    m, k = x.shape
+    n = w.shape[1]
+    threads = tiling.threads
     defines = apply_defines(out, x, tiling)
     kernel = backend.kernel("cuda/linalg/skinny_apply.h", "skinny_apply", "", (), **defines)
     needed = ceil_div(m, threads // 2 * tiling.tiles)
     blocks = min(backend.compute_units * tiling.resident * tiling.waves, needed)
     geometry = (m, k, n, *out.strides, *x.strides, *w.strides)
     shared = _weight_bytes(x, w, tiling.steps)
-    backend.allow_shared(kernel, STAGED_BYTES)
+    backend.allow_shared(kernel, backend.tuning.skinny.staged_bytes)
     return lambda out, x, w: kernel(blocks, threads, out, x, w, *geometry, shared=shared)

@@ -1,0 +1,74 @@
+"""The numbers that were chosen by measurement, in one record for each architecture.
+
+A backend holds its record as `tuning`, and reads it at the call or when it makes a plan. Facts of
+the hardware, limits of a kernel or a library, and bounds on accuracy stay beside the code that
+needs them. The defaults are Hopper's values. A "unit" is a compute unit: a multiprocessor.
+"""
+
+from typing import NamedTuple
+
+from .algorithms import (
+    GatherTuning,
+    HistogramTuning,
+    SamplingTuning,
+    ScanTuning,
+    SelectionTuning,
+    SortTuning,
+    TransferTuning,
+)
+from .linalg import BatchedTuning, GramQrTuning, SolverTuning
+from .norms import NormTuning
+from .products import (
+    ApplyTuning,
+    CudaMatmulTuning,
+    Fp8Tuning,
+    GramTuning,
+    MatmulTuning,
+    QuantizeTuning,
+    SkinnyTuning,
+)
+
+
+class Tuning(NamedTuple):
+    """What one architecture is tuned to."""
+
+    measured_on: str | None  # the card; None if the numbers are borrowed from another architecture
+    group_size: int = 256  # threads in the usual group. A backend reads it once, when it starts
+
+    scan: ScanTuning = ScanTuning()
+    sort: SortTuning = SortTuning()
+    histogram: HistogramTuning = HistogramTuning()
+    selection: SelectionTuning = SelectionTuning()
+    gather: GatherTuning = GatherTuning()
+    sampling: SamplingTuning = SamplingTuning()
+    transfer: TransferTuning = TransferTuning()
+    matmul: MatmulTuning = MatmulTuning()
+
+    # Only `cuda` reads these.
+    cuda_matmul: CudaMatmulTuning = CudaMatmulTuning()
+    skinny: SkinnyTuning = SkinnyTuning()
+    skinny_gram: GramTuning = GramTuning()
+    skinny_apply: ApplyTuning = ApplyTuning()
+    fp8: Fp8Tuning = Fp8Tuning()
+    quantize: QuantizeTuning = QuantizeTuning()
+    batched: BatchedTuning = BatchedTuning()
+    gram_qr: GramQrTuning = GramQrTuning()
+    solver: SolverTuning = SolverTuning()
+    norm: NormTuning = NormTuning()
+
+
+HOPPER = Tuning(measured_on="NVIDIA H200")
+
+# No other architecture was measured. Each has Hopper's numbers, less the features that it may lack.
+AFTER_HOPPER = HOPPER._replace(measured_on=None, skinny=HOPPER.skinny._replace(enabled=False))
+BEFORE_HOPPER = AFTER_HOPPER._replace(norm=HOPPER.norm._replace(max_cluster=1))
+OPENCL_GPU = HOPPER._replace(measured_on=None, scan=HOPPER.scan._replace(wide_strip_scale=1))
+OPENCL_CPU = OPENCL_GPU._replace(group_size=64)
+HOST = HOPPER._replace(measured_on=None)
+
+
+def for_cuda(capability: tuple[int, int]) -> Tuning:
+    """Return the record for an NVIDIA GPU of this compute capability."""
+    if capability == (9, 0):
+        return HOPPER
+    return BEFORE_HOPPER if capability < (9, 0) else AFTER_HOPPER

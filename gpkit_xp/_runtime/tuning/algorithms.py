@@ -1,0 +1,124 @@
+"""The tuning of scans, sorts, counting, selection, gathers, sampling and transfers."""
+
+from typing import NamedTuple
+
+
+class ScanTuning(NamedTuple):
+    """Running sums and products. A line is one row or column; it may be cut into segments."""
+
+    # Cutting lines fills the device, and costs a second read. They are cut into so many groups,
+    groups_per_unit: int = 32
+    # but only if whole lines would give less than one part in this many of them.
+    cut_below_share: int = 8
+    # What a thread folds at a time. More needs fewer barriers, and more registers.
+    thread_bytes: int = 64
+    # Loads that a thread has in flight down a column: latency against registers.
+    column_loads: int = 8
+    # Elements in the segment of a column. A shorter one does not repay its total.
+    shortest_segment: int = 64
+    # Steps that one thread adds up in order, over which a float sum drifts. At least 2.
+    longest_segment: int = 4096
+
+    # Columns that a group walks down together, in one pass. It divides the size of a group.
+    strip_columns: int = 32
+    # Few strips leave units idle. They need so many for each unit,
+    least_strips_per_unit: float = 0.9
+    # unless they are at most this many tiles long.
+    short_strip_tiles: int = 16
+    # A wider strip, with a larger group, wastes less at its edges when rows are not aligned.
+    wide_strip_scale: int = 2
+    # It also halves the groups, so it needs so many usual strips for each unit.
+    wide_from_strips_per_unit: float = 1.5
+
+    # On `cuda`, the chained kernel takes one pass over rows of any length, but must clear its slots
+    # first. It gets the rows that are longer than this,
+    chained_above: int = 4096
+    # unless there are so many of them that a group for each fills the device,
+    unchained_rows_per_unit: int = 4
+    # and they are shorter than this.
+    always_chained_from: int = 1 << 16
+    # Its tile. A larger one waits less often for its neighbours, and holds more registers.
+    chained_threads: int = 256
+    chained_vectors: int = 16  # for each thread
+    chained_groups_per_unit: int = 2
+    # How many tiles ahead it asks for the source. Too far, and the cache has dropped it again.
+    chained_prefetch_tiles: int = 96
+
+
+class SortTuning(NamedTuple):
+    """The merge sort, and CUB's radix sort on `cuda`."""
+
+    # Elements for each thread: an odd number. More saves merges, but a tile and its tags must fit
+    # the 32 KB of group memory that OpenCL promises.
+    items: int = 17
+    items_of_8_bytes: int = 11
+    # With more groups than run at once, a launch that finds all their splits repays itself.
+    resident_groups_per_unit: int = 8
+    # The length from which a vector repays the radix sort's many launches.
+    radix_vector_from: int = 1 << 21
+    # It takes one row at a time, so each of several rows has to fill the device.
+    radix_rows_from: int = 1 << 22
+    # The kernels that move NaN last mostly end at once, so they have no more groups than this.
+    nan_groups_per_unit: int = 8
+
+
+class HistogramTuning(NamedTuple):
+    """Finding the range of a vector, and counting its values in a table."""
+
+    # Up to this many elements are sorted in one launch, which is quicker than counting them.
+    counted_above: int = 2048
+    # Loads that a thread has in flight: latency against registers. Radix keys are made likewise.
+    items: int = 8
+    # More groups hide latency, but each has a result or a table of its own to hand in.
+    groups_per_unit: int = 8
+    # Values that a group counts on its own: fewer atomics on the table, for more group memory.
+    slots: int = 1024
+
+
+class SelectionTuning(NamedTuple):
+    """Selection by a mask."""
+
+    # More groups hide latency, but each adds up the counts of those before it.
+    groups_per_unit: int = 8
+    # What a thread loads before it stores: latency against registers.
+    batch_bytes: int = 16
+
+
+class GatherTuning(NamedTuple):
+    """Gather and scatter."""
+
+    # A gather of up to this many bytes checks its indices as it goes, which saves a launch. A
+    # larger one has them checked first, so that the host need not wait for all of it.
+    self_checking_bytes: int = 1 << 22
+    # Loads that a thread has in flight: latency against registers.
+    indices: int = 8
+    words: int = 4
+    words_of_16_bytes: int = 2
+
+
+class SamplingTuning(NamedTuple):
+    """Random numbers. No value here changes the stream of a seed."""
+
+    # Beyond so many groups, a thread takes several blocks, which spreads the cost of its start.
+    groups_per_unit: int = 64
+    # Elements that `cpu` makes at a time: a multiple of 4, with temporaries that stay in the cache.
+    host_chunk: int = 1 << 15
+
+
+class TransferTuning(NamedTuple):
+    """Copies to and from the host. Sizes are in bytes."""
+
+    # From this size on, a device transposes a Fortran-ordered array faster than the host does.
+    transpose_on_device_from: int = 1 << 20
+
+    # `cuda` reads the rest once, at its first copy.
+    # So much repays another thread. A smaller upload is left to the driver.
+    thread_share: int = 1 << 20
+    # Below this, the calls to the driver for a chunk cost more than overlap saves.
+    least_chunk: int = 512 << 10
+    # A download up to this size goes through one pinned buffer, and wakes no thread.
+    small_download: int = 256 << 10
+    # One up to this size is seen to arrive there, which is quicker than asking the driver.
+    watched_download: int = 16 << 10
+    # Looks at that buffer before the driver is asked after all: some tens of microseconds.
+    watch_patience: int = 50_000
