@@ -1,7 +1,7 @@
 // signature: makes the compiler describe the parameters of the kernel GK_ENTRY.
 //
 // It is appended to a user's source, so typedefs and macros need no parser of ours. The answer is
-// a constant that _kernels/signature.py finds in the binary by its mark.
+// a constant that _backends/cuda/signature.py finds in the binary by its mark.
 // Keep: no header is included, and every name starts with gk_ or GK_, beyond the user's macros.
 
 struct __half;

@@ -30,7 +30,8 @@ def distinct(
 
 def _ranks(mask: View) -> View:
     """Return the rank of each true element of a vector among the true ones."""
-    backend, size = mask.backend, mask.size
+    backend = mask.backend
+    size = mask.size
     counts = backend.empty((1, size, 1), dtypes.int64)
     if size:
         backend.get(Scans).scan(counts, mask.reshape(counts.shape), "add")
@@ -41,7 +42,8 @@ class Counted:
     """A vector of integers, and how often it holds each one of a narrow range."""
 
     def __init__(self, source: View, histogram: Histogram) -> None:
-        self._source, self._table = source, histogram.table
+        self._source = source
+        self._table = histogram.table
         self._least = (histogram.least + 2**63) % 2**64 - 2**63  # as an int64; both wrap alike
         occurs = self._row(0)
         self._occurs = occurs if occurs.dtype == dtypes.bool_ else for_read(wrap(occurs) != 0)
@@ -75,7 +77,8 @@ class Sorted:
         self._backend = backend = source.backend
         size = source.size
         if size == 0:
-            self._order, self._ordered = backend.empty((0,), dtypes.int64), source
+            self._order = backend.empty((0,), dtypes.int64)
+            self._ordered = source
         elif with_order or source.dtype in dtypes.COMPLEX:
             self._order = _order_of(source)
             self._ordered = picked(source, self._order)
@@ -118,7 +121,8 @@ class Sorted:
 
 def _order_of(source: View) -> View:
     """Return the positions that sort a vector; a complex one by real, then by imaginary part."""
-    backend, size = source.backend, source.size
+    backend = source.backend
+    size = source.size
     if source.dtype not in dtypes.COMPLEX:
         row = backend.contiguous(source).reshape((1, size))
         return backend.get(Sorts).argsort(row, False).reshape((size,))

@@ -24,7 +24,7 @@ def code_macros(dtype, **more):
     return {**value_range.codes_of(dtype), "ITEMS": 8, **more}
 
 
-def move_macros(word, flag):
+def gather_macros(word, flag):
     return {"INDEX": "i32", "WORD_BYTES": word, "RANK": 2, "GK_WIDE": flag, "SCATTERS": flag}
 
 
@@ -42,8 +42,12 @@ CASES = [
     ("portable/sort/histogram.h", "histogram", code_macros(BOOL, SLOTS=1024)),
     ("cuda/sort/radix_keys.h", "decode", code_macros(INT64, KEY="u32")),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
-    ("portable/gather/gather_scatter.h", "gather_scatter", {**move_macros(16, False), "ITEMS": 4}),
-    ("portable/gather/gather_scatter.h", "gather_scatter", {**move_macros(1, True), "ITEMS": 4}),
+    (
+        "portable/gather/gather_scatter.h",
+        "gather_scatter",
+        {**gather_macros(16, False), "ITEMS": 4},
+    ),
+    ("portable/gather/gather_scatter.h", "gather_scatter", {**gather_macros(1, True), "ITEMS": 4}),
     ("portable/gather/concat.h", "concat", {"WORD_BYTES": 16, "ITEMS": 2, "BAND": 32}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 8, "POSITIONS": 1, "BATCH": 4}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 16, "POSITIONS": 0, "BATCH": 2}),

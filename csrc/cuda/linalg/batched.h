@@ -186,7 +186,7 @@ extern __shared__ S shared_room[];
 #endif
 
 // The arguments that every kernel starts with: `count` items, of matrices (m, n) in `x`.
-#define SMALL_KERNEL(name, ...)                                                              \
+#define BATCHED_KERNEL(name, ...)                                                               \
     GK_KERNEL(512) name(S *spill, i64 room_size, i64 count, const T *x, Strides strides, int m, \
                         int n, __VA_ARGS__)
 #define FOR_EACH_ITEM(item) for (i64 item = blockIdx.x; item < count; item += gridDim.x, __syncthreads())

@@ -1,4 +1,4 @@
-// batched_eig: the eigenvalues w (n) of each matrix, and its eigenvectors v (n, n) unless v is null.
+// batched_eig: each matrix's eigenvalues w (n), and its eigenvectors v (n, n) unless v is null.
 //
 // Work:     one team for each matrix. It is balanced, then plane rotations bring it to Hessenberg
 //           form and on to Schur form (the QR iteration with one implicit shift).
@@ -123,7 +123,7 @@ GK_FN S symmetrized(Matrix a, int n, int k) {
     return value;
 }
 
-SMALL_KERNEL(batched_eig, T *w, T *v, u8 *failed, int is_real) {
+BATCHED_KERNEL(batched_eig, T *w, T *v, u8 *failed, int is_real) {
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);

@@ -6,7 +6,7 @@
 #include "cuda/linalg/batched.h"
 
 // Room: a matrix (n, n).
-SMALL_KERNEL(batched_cholesky, T *out, u8 *failed) {
+BATCHED_KERNEL(batched_cholesky, T *out, u8 *failed) {
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = j <= i ? widen(x[strides(item, i, j)]) : number(0);
@@ -67,7 +67,8 @@ GK_FN int eliminate(Matrix a, int n, int columns) {
 }
 
 // An item is one matrix with `width` of its k right sides. Room: a matrix (n, n + width).
-SMALL_KERNEL(batched_solve, T *out, u8 *failed, const T *b, Strides b_strides, i64 k, i64 width) {
+BATCHED_KERNEL(batched_solve, T *out, u8 *failed, const T *b, Strides b_strides, i64 k,
+               i64 width) {
     const Matrix a = BLOCK_ROOM.matrix(n, n + width);
     const i64 parts = (k + width - 1) / width;
     FOR_EACH_ITEM(item) {
@@ -120,7 +121,7 @@ struct Determinant {
 };
 
 // Room: a matrix (n, n).
-SMALL_KERNEL(batched_determinant, T *out, R *logarithm) {
+BATCHED_KERNEL(batched_determinant, T *out, R *logarithm) {
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = widen(x[strides(item, i, j)]);
@@ -132,7 +133,7 @@ SMALL_KERNEL(batched_determinant, T *out, R *logarithm) {
 }
 
 // The same from LAPACK's factors `x` and its `pivots`, which count from 1. It needs no room.
-SMALL_KERNEL(factored_determinant, T *out, R *logarithm, const i64 *pivots) {
+BATCHED_KERNEL(factored_determinant, T *out, R *logarithm, const i64 *pivots) {
     FOR_EACH_ITEM(item) {
         if (THREAD != 0) continue;
         Determinant product = {number(1), 0};

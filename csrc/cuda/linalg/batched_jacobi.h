@@ -76,7 +76,7 @@ struct Reordered {
 // For m >= n: s (n), and unless k is 0, u (m, k) and vh (n, n). The rotations make the columns
 // orthogonal. Their QR factorization then gives a u that is orthonormal whatever the rank.
 // Room: a matrix (m + n, k), or (m, n) if k is 0; three vectors of max(n, k).
-SMALL_KERNEL(batched_svd, R *s, T *u, T *vh, u8 *failed, int k) {
+BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u8 *failed, int k) {
     const int rows = k ? m + n : m, width = max(n, k);
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, width);
@@ -130,7 +130,7 @@ SMALL_KERNEL(batched_svd, R *s, T *u, T *vh, u8 *failed, int k) {
 
 // w (n), and v (n, n) unless it is null.
 // Room: a matrix (2 n, n), or (n, n) without v; vectors of n, n and 2 n + 2.
-SMALL_KERNEL(batched_eigh, R *w, T *v, u8 *failed) {
+BATCHED_KERNEL(batched_eigh, R *w, T *v, u8 *failed) {
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);

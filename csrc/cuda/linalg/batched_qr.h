@@ -1,11 +1,11 @@
 // batched_qr: q (m, k) and r (k, n) of each matrix, where k is min(m, n) or m.
 //
-// Work:     see batched.h. Each column is first scaled by a power of two, which changes no bit of q.
+// Work:     see batched.h. Each column is first scaled by a power of two, which leaves q as it is.
 // Room:     a matrix (m, max(n, k)) and two vectors of n.
 
 #include "cuda/linalg/batched_householder.h"
 
-SMALL_KERNEL(batched_qr, T *q, T *r, int k) {
+BATCHED_KERNEL(batched_qr, T *q, T *r, int k) {
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(m, max(n, k));
     S *taus = room.vector<S>(n);

@@ -12,11 +12,12 @@ constexpr bool ALIGNED = U_PACK * sizeof(T) == 16 && V_PACK * sizeof(T) == 16;
 // Beyond 512 threads on a multiprocessor, there are no registers to spare for a second step.
 constexpr int UNROLLED_STEPS = THREADS * RESIDENT > 512 ? 1 : 2, UNROLLED_COPIES = ALIGNED ? 1 : 4;
 
-// Starts to copy ROWS rows, with zeros for those beyond `rows`. With TRANSPOSED, neighbouring threads go
-// down a column.
+// Starts to copy ROWS rows, with zeros for those beyond `rows`. With TRANSPOSED, neighbouring
+// threads go down a column.
 template <int PACK, int WIDTH, int PITCH, bool TRANSPOSED>
 GK_FN void fetch_by_threads(T *target, const Operand &x, i64 top, u32 rows) {
-    constexpr u32 PACKS = WIDTH / PACK, DOWN = !TRANSPOSED ? 1 : ROWS % 8 ? 4 : 8, BYTES = PACK * sizeof(T);
+    constexpr u32 PACKS = WIDTH / PACK, BYTES = PACK * sizeof(T);
+    constexpr u32 DOWN = !TRANSPOSED ? 1 : ROWS % 8 ? 4 : 8;
     const T *first = x.data + top * x.row_stride;
 #pragma unroll UNROLLED_COPIES
     for (u32 at = threadIdx.x; at < ROWS * PACKS; at += THREADS) {

@@ -3,8 +3,8 @@
 //
 // Work:     a group takes ITEMS * GK_THREADS consecutive points. A thread loads all its indices,
 //           then all its words, and only then stores, so that the loads overlap.
-// Requires: unless GK_WIDE, the number of points and every offset fit in 31 bits. No word is written
-//           twice with different values.
+// Requires: unless GK_WIDE, the number of points and every offset fit in 31 bits. No word is
+//           written twice with different values.
 // Keep:     an index that is out of range moves nothing, and with `checks` sets `*flag`. A gather
 //           runs before its check is read, and a scatter marks the writes that lose in this way.
 

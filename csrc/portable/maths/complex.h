@@ -1,4 +1,4 @@
-// maths_complex: the complex functions of the op table.
+// maths/complex: the complex functions of the op table.
 //
 // Templates, like maths/real.h, whose functions these may call. C is the complex type over R.
 // The inverse functions follow Kahan's formulas, in which the sign of a zero picks the side of a

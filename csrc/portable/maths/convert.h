@@ -1,7 +1,7 @@
-// maths_convert: conversions to and from the floats that are stored as their bits.
+// maths/convert: conversions to and from the floats that are stored as their bits.
 //
-// _kernels/maths.py copies each function that a kernel calls.
-// Keep: every conversion rounds once, to nearest even, and agrees with _base/host_maths.py.
+// _compiler/maths.py copies each function that a kernel calls.
+// Keep: every conversion rounds once, to nearest even, and agrees with _spec/host_maths.py.
 //       16-bit floats overflow to infinity. FP8 saturates: a finite value stays finite, NaN stays
 //       NaN, and infinity stays infinite in e5m2 and becomes 448 in e4m3, which has none.
 

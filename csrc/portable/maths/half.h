@@ -1,6 +1,6 @@
-// maths_half: the functions that work on the bits of a 16-bit float.
+// maths/half: the functions that work on the bits of a 16-bit float.
 //
-// Templates: _kernels/maths.py copies each function that a kernel calls. T is f16 or bf16, and
+// Templates: _compiler/maths.py copies each function that a kernel calls. T is f16 or bf16, and
 // T_INF the bits of its infinity.
 
 GK_FN T gk_nextafter(T a, T b) {

@@ -1,6 +1,6 @@
-// maths_integer: the integer functions of the op table.
+// maths/integer: the integer functions of the op table.
 //
-// Templates: _kernels/maths.py copies each function that a kernel calls, once per type. T is the
+// Templates: _compiler/maths.py copies each function that a kernel calls, once per type. T is the
 // integer type and U an unsigned type that is as wide, and 32 bits or more.
 // Keep: no input is undefined behaviour. Results wrap, and a zero divisor gives zero.
 

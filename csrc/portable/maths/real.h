@@ -1,6 +1,6 @@
-// maths_real: the real functions of the op table that C lacks, or defines otherwise.
+// maths/real: the real functions of the op table that C lacks, or defines otherwise.
 //
-// Templates: _kernels/maths.py copies each function that a kernel calls, once per precision. R is
+// Templates: _compiler/maths.py copies each function that a kernel calls, once per precision. R is
 // f32 or f64 and U the unsigned type of its width. Literals and R_ constants take R's precision.
 // Keep: results depend on the operands' values alone, so a scalar and an array give the same bits.
 

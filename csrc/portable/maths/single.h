@@ -1,4 +1,4 @@
-// maths_single: functions of maths/real.h, written again for float32, where the library's own would
+// maths/single: functions of maths/real.h, written again for float32, where the library's own would
 // keep a fused kernel from being bound by memory. For float32 these take the place of those.
 
 GK_COLD R gk_far_sine(R a, u32 quarters) {

@@ -2,8 +2,8 @@
 //
 // Work:     a thread makes one block of 128 bits at a time, and stores it as GK_LANES elements.
 // Requires: `out` is aligned to GK_LANES elements, as a new array is.
-// Keep:     the stream is the one that _base/families/sampling.py defines. It depends on neither
-//           the grid nor the device, and seeds that users have saved depend on it.
+// Keep:     the stream is the one that _runtime/primitives/sampling.py defines. It depends on
+//           neither the grid nor the device, and seeds that users have saved depend on it.
 // Cost:     20 wide multiplications a block; nothing is read.
 
 typedef struct {

@@ -1,7 +1,7 @@
 // codes: an element, held as its BITS, as an unsigned number of that width in the order of order.h.
 //
 // Requires: FLOAT_INFINITY gives the bits of infinity, or 0 for integers.
-// Keep:     NaN and -0 cannot be had back from their codes, so `survey` reports them.
+// Keep:     NaN and -0 cannot be had back from their codes, so `find_range` reports them.
 
 #define SIGN ((BITS)((BITS)1 << (8 * sizeof(BITS) - 1)))
 

@@ -1,5 +1,5 @@
-// histogram: table[v] = how many elements have the code `least + v`. With `leads`, table[span + v] is
-// how many elements there are from the first of those to the end.
+// histogram: table[v] = how many elements have the code `least + v`. With `leads`, table[span + v]
+// is how many elements there are from the first of those to the end.
 //
 // Work:     a group takes `share` consecutive elements. Atomics on one address take turns, so it
 //           keeps SLOTS values in group memory: all if they fit, else those that a sample shows.
@@ -7,8 +7,7 @@
 // Keep:     a code outside the span is skipped: another thread may have changed `source`.
 
 #include "portable/sort/codes.h"
-
-#define TILE (ITEMS * GK_THREADS)
+#include "portable/sort/load_tile.h"
 
 #if GK_CUDA
 #define atomic_add atomicAdd
@@ -17,8 +16,8 @@
 #endif
 
 GK_KERNEL(GK_THREADS)
-histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least, i64 span,
-      i64 leads) {
+histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least,
+          i64 span, i64 leads) {
     GK_BIND(u32, table);
     GK_BIND(const BITS, source);
     GK_SHARED u32 owner[SLOTS], count[SLOTS], lead[SLOTS];
@@ -38,10 +37,7 @@ histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, 
 
     for (i64 first = start + GK_THREAD; first < end; first += TILE) {
         BITS values[ITEMS];
-        GK_UNROLL
-        for (u32 k = 0; k < ITEMS; k++) {
-            values[k] = source[first + (first + k * GK_THREADS < end ? k * GK_THREADS : 0)];
-        }
+        load_tile(values, source, first, end);
         GK_UNROLL
         for (u32 k = 0; k < ITEMS; k++) {
             const i64 i = first + k * GK_THREADS;
@@ -72,13 +68,12 @@ mark(GK_ARRAY(b8, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 le
     GK_BIND(const BITS, source);
     const i64 start = GK_GROUP * share, end = start + share < n ? start + share : n;
     for (i64 first = start + GK_THREAD; first < end; first += TILE) {
+        BITS values[ITEMS];
         u64 at[ITEMS];
         b8 marked[ITEMS];
+        load_tile(values, source, first, end);
         GK_UNROLL
-        for (u32 k = 0; k < ITEMS; k++) {
-            at[k] = code_of(source[first + (first + k * GK_THREADS < end ? k * GK_THREADS : 0)]);
-            at[k] -= least;
-        }
+        for (u32 k = 0; k < ITEMS; k++) at[k] = code_of(values[k]) - least;
         GK_UNROLL
         for (u32 k = 0; k < ITEMS; k++) marked[k] = at[k] < (u64)span ? table[at[k]] : 1;
         GK_UNROLL

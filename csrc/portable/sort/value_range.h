@@ -5,8 +5,7 @@
 // Requires: no group starts at `n` or beyond.
 
 #include "portable/sort/codes.h"
-
-#define TILE (ITEMS * GK_THREADS)
+#include "portable/sort/load_tile.h"
 
 typedef struct { BITS complement, greatest, negative_zero; } Acc;
 
@@ -31,10 +30,7 @@ GK_KERNEL(GK_THREADS) find_range(GK_ARRAY(BITS, found), GK_ARRAY(const BITS, sou
     Acc own = identity(), all;
     for (i64 first = (i64)GK_GROUP * TILE + GK_THREAD; first < n; first += (i64)GK_GROUPS * TILE) {
         BITS values[ITEMS];
-        GK_UNROLL
-        for (u32 k = 0; k < ITEMS; k++) {
-            values[k] = source[first + (first + k * GK_THREADS < n ? k * GK_THREADS : 0)];
-        }
+        load_tile(values, source, first, n);
         GK_UNROLL
         for (u32 k = 0; k < ITEMS; k++) {
             const BITS code = code_of(values[k]);

@@ -10,7 +10,8 @@ from ..._spec import dtypes
 from ..._spec.shapes import ceil_div
 from ..gpu import scans
 
-_FAN_IN, _LEVELS = 32, 7  # tiles whose totals make one slot of the next level, and such levels
+_FAN_IN = 32  # slots whose total makes one slot of the next level
+_LEVELS = 7
 
 
 def chained_defines(tuning: ScanTuning) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from .value_range import codes_of, find_range, widest
 
 def histogram(backend: KernelBackend, source: View, detail: Detail) -> Histogram | None:
     """Do what `Sorts.histogram` does."""
-    dtype, n = source.dtype, source.size
+    dtype = source.dtype
+    n = source.size
     if n >= 2**32 and detail != Detail.PRESENCE:  # the counts have 32 bits
         return None
     found = widest(dtype) if widest(dtype).greatest < n else find_range(backend, source)

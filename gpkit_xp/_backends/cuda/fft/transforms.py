@@ -33,7 +33,8 @@ class _Plan:
     ) -> None:
         from nvmath.bindings import cufft
 
-        self._backend, self._cufft = backend, cufft
+        self._backend = backend
+        self._cufft = cufft
         self._lock = threading.Lock()
         self._handle = handle = cufft.create()
         cufft.set_auto_allocation(handle, 0)
@@ -49,7 +50,8 @@ class _Plan:
                 self._cufft.destroy(self._handle)
 
     def run(self, out: View, x: View, direction: int) -> None:
-        backend, cufft = self._backend, self._cufft
+        backend = self._backend
+        cufft = self._cufft
         work = backend.empty((self._work_bytes,), dtypes.uint8) if self._work_bytes else None
         with self._lock:
             cufft.set_stream(self._handle, backend.queue.handle)
@@ -101,7 +103,8 @@ class CudaTransforms(Transforms[CudaBackend]):
         return x
 
     def real_to_complex(self, x: View, axes: tuple[int, ...]) -> View:
-        dtype, n = dtypes.complex_of(x.dtype), x.shape[axes[-1]]
+        dtype = dtypes.complex_of(x.dtype)
+        n = x.shape[axes[-1]]
         if n == 1:
             return self.complex_to_complex(self.backend.clone(x, dtype), axes, False)
         later, now = _split(x, axes)
@@ -112,14 +115,16 @@ class CudaTransforms(Transforms[CudaBackend]):
         return self.complex_to_complex(out, later, False) if later else out
 
     def complex_to_real(self, x: View, axes: tuple[int, ...], n: int) -> View:
-        backend, dtype = self.backend, dtypes.real_of(x.dtype)
+        backend = self.backend
+        dtype = dtypes.real_of(x.dtype)
         earlier, now = (axes, axes[-1:]) if n == 1 else _split(x, axes)
         x, back = _moved_last(self.complex_to_complex(x, earlier, True) if earlier else x, now)
         x = backend.clone(x)  # cuFFT overwrites it
         if n == 1:
             return backend.clone(x.reinterpret(dtype).slice(x.ndim - 1, 0, 1)).permute(back)
         rows, columns, half = (1, 1, *x.shape[-len(now) :])[-3:]
-        lines, planes = x.size // half, 2 - n % 2
+        lines = x.size // half
+        planes = 1 if n % 2 else 2  # the zero frequency, and any Nyquist frequency
         extents = (lines // (rows * columns), rows, columns, half, planes)
         relayout(backend, "hermitian_planes", dtype, lines * planes, x, *extents)
         out = backend.empty((*x.shape[:-1], n), dtype)

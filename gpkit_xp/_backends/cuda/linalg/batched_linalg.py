@@ -87,7 +87,6 @@ class BatchedLinalg:
     def __init__(self, backend: CudaBackend) -> None:
         self.backend = backend
         self._shared = backend.attribute(SHARED_OPT_IN) - STATIC_SHARED
-        self._kernels: dict[tuple[str, DType, bool], Kernel] = {}
 
     def cholesky(self, a: View) -> View | None:
         batch, n, _ = a.shape
@@ -236,15 +235,13 @@ class BatchedLinalg:
         return None if backend.to_numpy(failed).any() else (w, v)
 
     def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
-        kernel = self._kernels.get((name, dtype, spills))
-        if kernel is None:
-            macros = defines(dtype, spills)
-            kernel = self.backend.kernel(
-                f"cuda/linalg/batched_{file}.h", name, "", OPTIONS, **macros
-            )
-            if file != "tridiagonal":
-                self.backend.allow_shared(kernel, self._shared)
-            self._kernels[name, dtype, spills] = kernel
+        return self.backend.plan_for(self._load_kernel, file, name, dtype, spills)
+
+    def _load_kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
+        macros = defines(dtype, spills)
+        kernel = self.backend.kernel(f"cuda/linalg/batched_{file}.h", name, "", OPTIONS, **macros)
+        if file != "tridiagonal":
+            self.backend.allow_shared(kernel, self._shared)
         return kernel
 
     def _status(self, batch: int) -> View:
