@@ -2,7 +2,8 @@
 
 A test that takes the `device` fixture runs once on each device, which is then the default one.
 GPKIT_TEST_DEVICES (such as "cpu,opencl") names the devices and makes a missing one an error;
-without it the tests use whatever is found. `@pytest.mark.devices("cuda")` narrows a test.
+without it the tests use whatever is found. `@pytest.mark.devices("cuda")` narrows a test, or
+one of its parameters.
 """
 
 import os
@@ -49,6 +50,16 @@ def _devices_for(node):
     return [name for name in DEVICES if marker is None or _kind(name) in marker.args]
 
 
+def _can_run(item):
+    case = getattr(item, "callspec", None)
+    if case is None or "device" not in case.params:
+        return bool(_devices_for(item))
+    name = case.params["device"]
+    return name in DEVICES and all(
+        _kind(name) in mark.args for mark in case.marks if mark.name == "devices"
+    )
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "devices(*kinds): run only on these kinds of device")
     for name in DEVICES:
@@ -63,9 +74,9 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    left_out = [item for item in items if not _devices_for(item)]
+    left_out = [item for item in items if not _can_run(item)]
     config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if _devices_for(item)]
+    items[:] = [item for item in items if _can_run(item)]
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -109,6 +120,14 @@ def retune(device):
     yield change
     if backend.tuning is not original:
         install(original)
+
+
+@pytest.fixture
+def lower(request, device, retune):
+    """`retune` in the "lowered" cases of `routes.cases`. In the "real" ones it changes nothing."""
+    if request.param == "lowered":
+        return retune
+    return lambda family, **fields: getattr(get_backend(device).tuning, family)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from helpers import counter, dev, host, same
 from hypothesis import given
 from hypothesis import strategies as st
 from layouts import LAYOUTS, laid_out
+from samples import exact_product, whole_numbers
 
 import gpkit_xp as xp
 
@@ -35,21 +36,6 @@ def thinned(data, shape):
     """A shape that broadcasts to `shape`."""
     kept = shape[data.draw(st.integers(0, len(shape))) :]
     return tuple(data.draw(st.sampled_from([n, n, 1])) for n in kept)
-
-
-def whole_numbers(shape, dtype, seed=0):
-    rng = np.random.default_rng(seed)
-    values = rng.integers(-3, 4, shape, np.int8)
-    if np.dtype(dtype).kind == "c":
-        values = values + 1j * rng.integers(-3, 4, shape)
-    return values.astype(dtype)
-
-
-def exact_product(a, b):
-    if a.dtype.kind in "iu":
-        return a @ b
-    wide = np.complex128 if a.dtype.kind == "c" else np.float64
-    return (a.astype(wide) @ b.astype(wide)).astype(a.dtype)
 
 
 def check_product(first, second, dtype, layouts=("C", "C")):

@@ -14,7 +14,7 @@ enum { HOST = 1, DEVICE = 2, BLOCKS = 4096, CAPACITY = 256 << 20 };
 typedef struct { char *start; size_t size; int type, gpu; } Block;
 
 int stub_launch_status;
-_Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_bytes;
+_Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
 
 static Block blocks[BLOCKS];
 static char contexts[8];
@@ -155,7 +155,7 @@ int cuStreamCreate(void **stream, unsigned flags) { return create(stream, &stub_
 int cuStreamDestroy_v2(void *stream) { return destroy(stream, &stub_streams); }
 int cuStreamGetCtx(char **stream, char **context) { *context = *stream; return 0; }
 int cuStreamQuery(void *stream) { IN_CONTEXT; return 0; }
-int cuStreamSynchronize(void *stream) { IN_CONTEXT; return 0; }
+int cuStreamSynchronize(void *stream) { IN_CONTEXT; stub_syncs++; return 0; }
 int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { stub_waits++; return 0; }
 int cuEventCreate(void **event, unsigned flags) { return create(event, &stub_events); }
 int cuEventDestroy_v2(void *event) { return destroy(event, &stub_events); }

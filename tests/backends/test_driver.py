@@ -35,6 +35,10 @@ def fails(kind, work):
         return str(error)
     raise AssertionError("no error")
 """
+TRANSFER_TUNING = """
+from gpkit_xp._runtime.tuning import HOPPER
+TUNING = HOPPER.transfer
+"""
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +133,28 @@ def test_large_copies_keep_every_byte(stub):
             assert np.array_equal(E.to_numpy(xp.asarray(part)), part), (size, skip)
     """
     assert run(code, **stub) == ""
+
+
+def test_an_upload_takes_lanes_from_its_threshold_on(stub):
+    code = """
+for size in (TUNING.thread_share - 1, TUNING.thread_share):
+    xp.asarray(np.ones(size, np.uint8))
+    print(live("events") > 0)  # only lanes have them
+"""
+    assert run(OPEN_STUB + TRANSFER_TUNING + code, **stub).split() == ["False", "True"]
+
+
+def test_a_download_is_watched_then_waited_for_then_takes_lanes(stub):
+    code = """
+watched, small = TUNING.watched_download, TUNING.small_download
+for size in (1, 3, watched, watched + 4, small, small + 1):
+    x = xp.asarray(np.ones(size, np.uint8))
+    syncs = live("syncs")
+    assert E.to_numpy(x).all()
+    print("lanes" if live("events") else "waited" if live("syncs") > syncs else "watched")
+"""
+    routes = run(OPEN_STUB + TRANSFER_TUNING + code, **stub).split()
+    assert routes == ["watched", "waited", "watched", "waited", "waited", "lanes"]
 
 
 def test_driver_objects_and_memory_go_back(stub):

@@ -2,9 +2,9 @@
 
 import itertools
 
-import ml_dtypes
 import numpy as np
 import pytest
+from fp8 import BF16, E4M3, E5M2, Problem
 from helpers import dev, host, same
 
 import gpkit_xp as xp
@@ -15,51 +15,8 @@ from gpkit_xp._backends.cuda.fp8 import tiles as fp8_tiles
 from gpkit_xp._compiler import sources
 from gpkit_xp._runtime.tuning import HOPPER
 
-E4M3, E5M2, BF16 = map(
-    np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.bfloat16)
-)
 LAYOUTS = ("none", "tensor", "line", "block")
 wide = pytest.mark.devices("cpu", "cuda")
-
-
-def scale_shapes(layout, m, n, k):
-    steps, across = -(-k // 128), -(-n // 128)
-    return {
-        "none": (None, None),
-        "tensor": ((), ()),
-        "line": ((m, 1), (1, n)),
-        "block": ((m, steps), (steps, across)),
-    }[layout]
-
-
-class Problem:
-    """Small integers and scales that are powers of two: every device's sums are exact."""
-
-    def __init__(self, m, n, k, layout="block", layout_b=None, batches=((), ()), types=(E4M3,) * 2):
-        rng = np.random.default_rng([m, n, k])
-        self.a = rng.integers(-3, 4, (*batches[0], m, k)).astype(np.float32).astype(types[0])
-        self.w = rng.integers(-3, 4, (*batches[1], n, k)).astype(np.float32).astype(types[1])
-        shapes = scale_shapes(layout, m, n, k)[0], scale_shapes(layout_b or layout, m, n, k)[1]
-        self.scales = [
-            None
-            if shape is None
-            else np.asarray(2.0 ** rng.integers(-2, 2, shape and batch + shape), np.float32)
-            for shape, batch in zip(shapes, batches, strict=True)
-        ]
-        left, right = self.scales
-        if layout == "block":
-            left = left.repeat(128, -1)[..., :k]
-        if (layout_b or layout) == "block":
-            right = right.repeat(128, -2).repeat(128, -1)[..., :k, :n]
-        a = self.a.astype(np.float64) * (1 if left is None else left)
-        self.exact = a @ (self.w.mT.astype(np.float64) * (1 if right is None else right))
-
-    def operands(self):
-        return dev(self.a), dev(self.w).mT, *(s if s is None else dev(s) for s in self.scales)
-
-    def check(self, dtype=xp.float32, **options):
-        result = ext.matmul_fp8(*self.operands(), out_dtype=dtype, **options)
-        same(result, self.exact / options.get("scale_out", 1), dtype)
 
 
 def test_ragged_blockwise_product(device):

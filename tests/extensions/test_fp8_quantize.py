@@ -1,8 +1,8 @@
 """quantize_fp8 and dequantize_fp8 against a loop over the blocks in NumPy."""
 
-import ml_dtypes
 import numpy as np
 import pytest
+from fp8 import BF16, E4M3, E5M2, check_quantize, sample
 from helpers import dev, host, same
 
 import gpkit_xp as xp
@@ -12,62 +12,29 @@ from gpkit_xp._backends.cuda.fp8 import quantize as fp8_quantize
 from gpkit_xp._compiler import sources
 from gpkit_xp._runtime.tuning import HOPPER
 
-E4M3, E5M2, BF16 = map(
-    np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.bfloat16)
-)
 wide = pytest.mark.devices("cpu", "cuda")
 
 
-def sample(shape, dtype=np.float32):
-    rng = np.random.default_rng(shape)
-    return (rng.normal(size=shape) * np.exp(rng.normal(size=shape))).astype(dtype)
-
-
-def check(values, block, dtype=E4M3, x=None):
-    """Compare the scales, the values and the way back, bit for bit."""
-    x = dev(values) if x is None else x
-    quantized, scales = ext.quantize_fp8(x, block=block, dtype=dtype)
-    values, top = values.astype(np.float32), np.float32(ml_dtypes.finfo(dtype).max)
-    counts = [-(-extent // size) for extent, size in zip(values.shape[-2:], block, strict=True)]
-    expected_scales = np.empty((*values.shape[:-2], *counts), np.float32)
-    spread = np.empty_like(values)
-    for *batch, i, j in np.ndindex(expected_scales.shape):
-        at = (
-            *batch,
-            *(slice(n * size, (n + 1) * size) for n, size in zip((i, j), block, strict=True)),
-        )
-        most = np.abs(values[at]).max(initial=0, where=np.isfinite(values[at]))
-        scale = max(most / top, np.finfo(np.float32).tiny) if most else 1
-        spread[at] = expected_scales[(*batch, i, j)] = scale
-    expected = np.clip(values / spread, -top, top).astype(dtype).astype(np.float32)
-    same(scales, expected_scales)
-    assert quantized.dtype == dtype
-    got = host(quantized).astype(np.float32)
-    np.testing.assert_array_equal(got, expected)
-    np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
-    same(ext.dequantize_fp8(quantized, scales, block=block), expected * spread)
-
-
 def test_ragged_blocks(device):
-    check(sample((5, 131)), (1, 128))
+    check_quantize(sample((5, 131)), (1, 128))
 
 
 @wide
 @pytest.mark.parametrize("block", [(1, 128), (128, 128), (128, 1), (1, 10**6), (3, 5)], ids=str)
 @pytest.mark.parametrize("shape", [(1, 1), (130, 264), (2, 127, 131)], ids=str)
 def test_blocks(device, block, shape):
-    check(sample(shape, BF16), block)
+    check_quantize(sample(shape, BF16), block)
 
 
 @wide
 @pytest.mark.parametrize("source", [np.float16, np.float32, np.float64])
 def test_other_dtypes(device, source):
-    check(sample((9, 256), source), (1, 128), E5M2)
+    check_quantize(sample((9, 256), source), (1, 128), E5M2)
 
 
 @wide
 def test_a_block_too_large_for_registers(device):
-    check(sample((300, 400)), (256, 256))
+    check_quantize(sample((300, 400)), (256, 256))
 
 
 @wide
@@ -75,8 +42,8 @@ def test_any_strides(device):
     values = sample((2, 256, 272))
     x = dev(values)
     for block in ((1, 128), (128, 1), (128, 128)):
-        check(values.mT, block, x=x.mT)
-    check(values[::-1, ::-2, 1:257], (1, 128), x=x[::-1, ::-2, 1:257])
+        check_quantize(values.mT, block, x=x.mT)
+    check_quantize(values[::-1, ::-2, 1:257], (1, 128), x=x[::-1, ::-2, 1:257])
 
 
 @wide
@@ -84,7 +51,7 @@ def test_zeros_tiny_values_nan_and_infinity(device):
     values = sample((5, 128))
     values[0], values[1], values[2, 3], values[3, 4], values[4] = 0, 1e-42, np.nan, -np.inf, 3e38
     values = np.vstack([values, np.resize(np.float32([-0.0, 0.0, -1e-30, 3]), 128)])
-    check(values, (1, 128))
+    check_quantize(values, (1, 128))
 
 
 @wide
@@ -95,7 +62,7 @@ def test_quotients_at_and_beside_ties(device, dtype):
     ties = np.resize((grid[1:] + grid[:-1]) / 2, 128)
     ties[-1] = grid[-1]
     scales = np.exp(np.random.default_rng(0).uniform(-80, 70, (3000, 1)))
-    check((ties * scales).astype(np.float32), (1, 128), dtype)
+    check_quantize((ties * scales).astype(np.float32), (1, 128), dtype)
 
 
 def test_per_tensor(device):

@@ -1,9 +1,9 @@
 """layernorm, rmsnorm and softmax, against their formulas in extended precision."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 from helpers import counter, dev, host, same
+from layers import assert_close, call, check_norm, formula, operands
 from layouts import LAYOUTS, laid_out
 
 import gpkit_xp as xp
@@ -13,60 +13,15 @@ DTYPES = [xp.float32, xp.float64, ext.float16, ext.bfloat16]
 KINDS = ["layernorm", "rmsnorm", "softmax"]
 
 
-def operands(shape, dtype, mean=0.5):
-    rng = np.random.default_rng(shape)
-    x = rng.standard_normal(shape) + mean
-    gamma, beta = rng.uniform(-1.5, 1.5, (2, shape[-1]))
-    return [values.astype(dtype) for values in (x, gamma, beta)]
-
-
-def call(kind, x, gamma, beta, **options):
-    arguments = {"layernorm": (gamma, beta), "rmsnorm": (gamma,), "softmax": ()}[kind]
-    return getattr(ext, kind)(x, *arguments, **options)
-
-
-def formula(kind, x, gamma, beta, eps=None, axis=-1):
-    wide = np.longdouble if x.dtype == np.float64 else np.float64
-    x, gamma, beta = (values.astype(wide) for values in (x, gamma, beta))
-    if kind == "softmax":
-        weights = np.exp(x - x.max(axis, keepdims=True))
-        return weights / weights.sum(axis, keepdims=True)
-    if kind == "rmsnorm":
-        return x / np.sqrt((x * x).mean(-1, keepdims=True) + (1e-6 if eps is None else eps)) * gamma
-    spread = np.sqrt(x.var(-1, keepdims=True) + (1e-5 if eps is None else eps))
-    return (x - x.mean(-1, keepdims=True)) / spread * gamma + beta
-
-
-def assert_close(kind, result, want, dtype):
-    """A 16-bit result is rounded once. Otherwise a few roundings add up."""
-    got, limits = host(result), ml_dtypes.finfo(dtype)
-    assert (got.shape, got.dtype) == (want.shape, dtype)
-    working = 16 * float(np.finfo(np.float64 if dtype == np.float64 else np.float32).eps)
-    np.testing.assert_allclose(
-        got.astype(want.dtype),
-        want,
-        rtol=working + float(limits.eps) / 2,
-        atol=float(limits.smallest_subnormal) + (0 if kind == "softmax" else working),
-    )
-
-
-def check(kind, shape, dtype, layout="C", **options):
-    values = operands(shape, dtype)
-    arrays = [laid_out(one, layout) for one in values]
-    result = call(kind, *arrays, **options)
-    assert_close(kind, result, formula(kind, *values, **options), dtype)
-    return result
-
-
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("shape", [(1, 1), (7,), (127, 129), (3, 5, 768)], ids=str)
 def test_float32(device, kind, shape):
-    check(kind, shape, xp.float32)
+    check_norm(kind, shape, xp.float32)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_bfloat16(device, kind):
-    check(kind, (3, 5, 768), ext.bfloat16)
+    check_norm(kind, (3, 5, 768), ext.bfloat16)
 
 
 @pytest.mark.devices("cpu", "cuda")
@@ -76,13 +31,13 @@ def test_every_length(device, kind, dtype):
     """From part of a warp through a block and a cluster to rows that stay in memory."""
     lengths = (2, 12, 100, 131, 1024, 4099, 32768, 35_001, 100_001, 600_002)
     for n in lengths if kind == "layernorm" else lengths[DTYPES.index(dtype) % 2 :: 2]:
-        check(kind, (37 if n < 5000 else 2, n), dtype)
+        check_norm(kind, (37 if n < 5000 else 2, n), dtype)
 
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_row_of_millions(device, kind):
-    check(kind, (2**22 + 5,), xp.float32)
+    check_norm(kind, (2**22 + 5,), xp.float32)
 
 
 @pytest.mark.devices("cpu", "cuda")
@@ -93,7 +48,7 @@ def test_a_row_of_millions(device, kind):
 )
 def test_any_strides(device, kind, dtype):
     for shape in ((3, 4, 256), (5, 1031)):
-        results = [host(check(kind, shape, dtype, layout)) for layout in LAYOUTS]
+        results = [host(check_norm(kind, shape, dtype, layout)) for layout in LAYOUTS]
         if device != "cpu":
             assert len({result.tobytes() for result in results}) == 1
 
@@ -109,17 +64,17 @@ def test_broadcast_operands(device, kind):
 
 @pytest.mark.parametrize("axis", [0, 1, -2])
 def test_softmax_axis(device, axis):
-    check("softmax", (5, 70, 9), xp.float32, axis=axis)
+    check_norm("softmax", (5, 70, 9), xp.float32, axis=axis)
 
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("dtype", DTYPES[:3], ids=str)
 def test_softmax_of_columns(device, dtype):
     for shape in ((1, 5), (20, 300), (500, 33), (3000, 40), (20_000, 9), (70_000, 9), (600_000, 2)):
-        check("softmax", shape, dtype, axis=0)
-    check("softmax", (3, 40, 1), dtype, axis=1)
+        check_norm("softmax", shape, dtype, axis=0)
+    check_norm("softmax", (3, 40, 1), dtype, axis=1)
     for layout in ("F", "stepped"):
-        check("softmax", (3, 40, 5, 2), dtype, layout, axis=1)
+        check_norm("softmax", (3, 40, 5, 2), dtype, layout, axis=1)
 
 
 @pytest.mark.devices("cuda")

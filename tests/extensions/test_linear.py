@@ -4,7 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 from helpers import counter, dev, host, same
-from layouts import LAYOUTS, laid_out
+from layers import check_linear, gelu, layer
+from layouts import LAYOUTS
 
 import gpkit_xp as xp
 
@@ -12,30 +13,9 @@ ext = xp.extensions
 DTYPES = [xp.float32, xp.float64, ext.float16, ext.bfloat16]
 
 
-def layer(shape, width, dtype):
-    rng = np.random.default_rng(shape)
-    weight = rng.standard_normal((width, shape[-1])) / np.sqrt(max(shape[-1], 1))
-    values = rng.standard_normal(shape), weight, rng.standard_normal(width)
-    return [one.astype(dtype) for one in values]
-
-
-def gelu(z):
-    return z / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (z + 0.044715 * z**3)))
-
-
-def check(shape, width, dtype, layout="C"):
-    values = layer(shape, width, dtype)
-    got = host(ext.linear_bias_gelu(*(laid_out(one, layout) for one in values)))
-    x, weight, bias = (one.astype(np.float64) for one in values)
-    want = gelu(x @ weight.T + bias)
-    assert (got.shape, got.dtype) == (want.shape, dtype)
-    tolerance = float(ml_dtypes.finfo(dtype).eps) * (1 if dtype.itemsize == 2 else 32)
-    np.testing.assert_allclose(got.astype(np.float64), want, rtol=tolerance, atol=tolerance)
-
-
 @pytest.mark.parametrize("dtype", [xp.float32, ext.bfloat16], ids=str)
 def test_ragged_layer(device, dtype):
-    check((127, 129), 131, dtype)
+    check_linear((127, 129), 131, dtype)
 
 
 @pytest.mark.devices("cpu", "cuda")
@@ -47,18 +27,18 @@ def test_ragged_layer(device, dtype):
 )
 def test_shapes_and_layouts(device, dtype, shape, width):
     for layout in LAYOUTS:
-        check(shape, width, dtype, layout)
+        check_linear(shape, width, dtype, layout)
 
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("layout", ["C", "F", "stepped"])
 def test_large_ragged_layer(device, layout):
-    check((901, 803), 805, ext.bfloat16, layout)
+    check_linear((901, 803), 805, ext.bfloat16, layout)
 
 
 @pytest.mark.parametrize(("shape", "width"), [((0, 3), 4), ((2, 3), 0), ((2, 0), 4)], ids=str)
 def test_empty_axes(device, shape, width):
-    check(shape, width, xp.float32)
+    check_linear(shape, width, xp.float32)
 
 
 @pytest.mark.devices("cpu", "cuda")

@@ -17,6 +17,21 @@ def random_array(shape, dtype, seed=0):
     return (values + 1j * rng.standard_normal(shape) if dtype.kind == "c" else values).astype(dtype)
 
 
+def whole_numbers(shape, dtype, seed=0):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(-3, 4, shape, np.int8)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * rng.integers(-3, 4, shape)
+    return values.astype(dtype)
+
+
+def exact_product(a, b):
+    if a.dtype.kind in "iu":
+        return a @ b
+    wide = np.complex128 if a.dtype.kind == "c" else np.float64
+    return (a.astype(wide) @ b.astype(wide)).astype(a.dtype)
+
+
 def around(*edges):
     """Each of `edges`, and the sizes beside it."""
     return sorted({edge + step for edge in edges for step in (-1, 0, 1)})

@@ -1,0 +1,319 @@
+"""Each route of the factorizations and transforms on `cuda`, on both sides of its thresholds."""
+
+import itertools
+
+import matrices
+import numpy as np
+import pytest
+from helpers import dev, host
+from matrices import DTYPES, adjoint, assert_near, normal, wide
+from routes import COMPLEX, FLOATS, Route, cases, dtypes, hardware, tuning
+
+import gpkit_xp as xp
+from gpkit_xp._backends import get_backend
+from gpkit_xp._backends.cuda.backend import SHARED_OPT_IN
+from gpkit_xp._backends.cuda.linalg.batched_linalg import SIDE, STATIC_SHARED, Room
+from gpkit_xp._backends.cuda.linalg.gram_qr import MAX_AMPLIFICATION
+from gpkit_xp._spec.shapes import ceil_div
+
+pytestmark = pytest.mark.devices("cuda")
+
+
+def near_identity(batch, n, dtype):
+    return (np.eye(n) + normal((batch, n, n), dtype) / (8 * n**0.5)).astype(dtype)
+
+
+def hermitian(a):
+    return a / 2 + adjoint(a) / 2
+
+
+def cholesky(batch, n, dtype):
+    a = hermitian(near_identity(batch, n, dtype))
+    route = Route(xp.linalg.cholesky, dev(a))
+    assert_near(host(route.result), np.linalg.cholesky(wide(a)), dtype, "cholesky")
+    return route
+
+
+def solve(batch, n, dtype, k=3):
+    a, b = near_identity(batch, n, dtype), normal((batch, n, k), dtype, 1)
+    route = Route(xp.linalg.solve, dev(a), dev(b))
+    assert_near(host(route.result), np.linalg.solve(wide(a), wide(b)), dtype, "solve", 2)
+    return route
+
+
+def det(batch, n, dtype):
+    a = near_identity(batch, n, dtype)
+    route = Route(xp.linalg.det, dev(a))
+    tolerance = 1e3 * np.finfo(dtype).eps
+    np.testing.assert_allclose(host(route.result), np.linalg.det(wide(a)), tolerance)
+    return route
+
+
+def qr(batch, n, dtype):
+    return Route(matrices.check_qr, normal((batch, n, n), dtype))
+
+
+def svd(batch, n, dtype):
+    return Route(matrices.check_svd, normal((batch, n, n), dtype))
+
+
+def eig(batch, n, dtype):
+    return Route(matrices.check_eig, normal((batch, n, n), dtype))
+
+
+def eigh(batch, n, dtype):
+    return Route(matrices.check_eigh, hermitian(normal((batch, n, n), dtype)))
+
+
+# For each function: our kernel, the library's routines, and the room that our kernel needs.
+ROUTES = {
+    cholesky: ("batched_cholesky", ["cusolverDnXpotrf"], lambda n: Room(n, n)),
+    solve: ("batched_solve", ["cusolverDnXgetrf"], lambda n: Room(n, n + 3)),
+    det: ("batched_determinant", ["cusolverDnXgetrf"], lambda n: Room(n, n)),
+    qr: ("batched_qr", ["cusolverDnXgeqrf"], lambda n: Room(n, n, 2 * n)),
+    svd: (
+        "batched_svd",
+        ["cusolverDnXgesvd", "cusolverDnXgesvdp"],
+        lambda n: Room(2 * n, n, 3 * n),
+    ),
+    eig: ("batched_eig", ["cusolverDnXgeev"], lambda n: Room(2 * n, n, 3 * n)),
+}
+EIGH = ("batched_eigh", "tridiagonalize", "cusolverDnXsyevd", "cusolverDnXsyev_batched")
+FROM_GRAM = ("singular_from_eigen", "batched_gram")
+
+
+def place(function, *problem, **options):
+    """Where the matrices were worked on: in "shared" memory, "spilled", or in the "library"."""
+    kernel, routines, _ = ROUTES[function]
+    route = function(*problem, **options)
+    if route.first(kernel, *routines) in routines:
+        return "library"
+    return "spilled" if route.macros(kernel)["SPILL"] else "shared"
+
+
+def shared_bytes():
+    return get_backend(None).attribute(SHARED_OPT_IN) - STATIC_SHARED
+
+
+def largest_order(function, elements):
+    room = ROUTES[function][2]
+    return next(n for n in itertools.count(1) if room(n + 1).size > elements)
+
+
+# Our kernels for stacks.
+
+
+@cases(DTYPES)
+@pytest.mark.parametrize("function", ROUTES)
+def test_matrices_that_outgrow_shared_memory_spill_if_they_are_many(function, dtype, lower):
+    limits = lower("batched", least_spilled_matrices=5)
+    n = largest_order(
+        function, shared_bytes() // (16 if dtype.kind == "c" or function is eig else 8)
+    )
+    many = limits.least_spilled_matrices
+    assert place(function, many - 1, n, dtype) == "shared"
+    assert place(function, many - 1, n + 1, dtype) == "library"
+    assert place(function, many, n + 1, dtype) == "spilled"
+
+
+@cases(DTYPES)
+def test_very_large_matrices_do_not_spill(dtype, lower):
+    limits = lower("batched", max_spilled_elements=40_000, least_spilled_matrices=5)
+    n = largest_order(cholesky, limits.max_spilled_elements)
+    assert place(cholesky, limits.least_spilled_matrices, n, dtype) == "spilled"
+    assert place(cholesky, limits.least_spilled_matrices, n + 1, dtype) == "library"
+
+
+@cases(DTYPES)
+@pytest.mark.parametrize("function", [solve, svd, eig])
+def test_a_few_large_matrices_go_to_the_library(function, dtype, lower):
+    limits = lower("batched", max_lone_order=12)
+    few, n = limits.few_matrices, limits.max_lone_order
+    assert place(function, few, n, dtype) == "shared"
+    assert place(function, few, n + 1, dtype) == "library"
+    assert place(function, few + 1, n + 1, dtype) == "shared"
+
+
+@cases(DTYPES)
+def test_very_many_right_sides_go_to_the_library(dtype, lower):
+    limits = lower("batched", solve_shares_per_unit=1)
+    n = limits.solve_refactored_order
+    most = limits.solve_shares_per_unit * hardware()[0] * limits.solve_share
+    assert place(solve, 1, n + 1, dtype, k=most) == "shared"
+    assert place(solve, 1, n + 1, dtype, k=most + 1) == "library"
+    assert place(solve, 1, n, dtype, k=most + 1) == "shared"
+
+
+@cases(DTYPES)
+def test_a_long_stack_shares_units_and_then_groups(dtype, lower):
+    limits = lower("batched", max_groups_per_unit=3)
+    units, _ = hardware()
+    for step in (0, 1):
+        for function in ROUTES:
+            assert place(function, limits.crowded_per_unit * units + step, 9, dtype) == "shared"
+        assert place(solve, limits.max_groups_per_unit * units + step, 3, dtype) == "shared"
+
+
+@dtypes(FLOATS)
+def test_real_eigh_goes_by_jacobi_then_by_a_tridiagonal_matrix(device, dtype):
+    limits = tuning().batched
+    units, _ = hardware()
+    for batch, n in (
+        (units, limits.least_tridiagonal),
+        (units + 1, limits.least_tridiagonal_crowded),
+    ):
+        assert eigh(batch, n - 1, dtype).first(*EIGH) == "batched_eigh"
+        assert eigh(batch, n, dtype).first(*EIGH) == "tridiagonalize"
+    assert eigh(1, SIDE, dtype).first(*EIGH) == "tridiagonalize"
+    assert eigh(1, SIDE + 1, dtype).first(*EIGH) == "cusolverDnXsyevd"
+
+
+@cases(FLOATS, real=["float32"])
+def test_the_tridiagonal_route_has_a_bound_on_its_scratch_memory(dtype, lower):
+    limits = lower("batched", max_tridiagonal_scratch=1 << 15)
+    n = limits.least_tridiagonal_crowded
+    most = limits.max_tridiagonal_scratch // ((n + 3) * SIDE)
+    assert eigh(most, n, dtype).first(*EIGH) == "tridiagonalize"
+    assert eigh(most + 1, n, dtype).first(*EIGH) == "batched_eigh"
+
+
+@cases(COMPLEX)
+def test_complex_eigh_goes_by_jacobi_then_to_the_library(dtype, lower):
+    n = lower("batched", max_lone_order=12).max_lone_order
+    assert eigh(5, n, dtype).first(*EIGH) == "batched_eigh"
+    assert eigh(5, n + 1, dtype).first(*EIGH) == "cusolverDnXsyev_batched"
+
+
+# Tall matrices.
+
+
+def svd_takes_gram(shape, dtype):
+    return bool(Route(matrices.check_svd, normal(shape, dtype)).among(*FROM_GRAM))
+
+
+def qr_takes_gram(shape, dtype):
+    return "batched_gram" in Route(matrices.check_qr, normal(shape, dtype)).names
+
+
+@cases(DTYPES)
+def test_a_few_tall_real_matrices_go_by_their_gram_matrix(dtype, lower):
+    limits = lower("gram_qr", least_columns=6, least_elements=500)
+    n, few = limits.least_columns, tuning().batched.few_matrices
+    m = limits.least_aspect * n
+    long = ceil_div(limits.least_elements, n - 1)
+    for shape in ((m, n), (long, n - 1), (few, m, n)):
+        assert svd_takes_gram(shape, dtype) == (dtype.kind == "f")
+    for shape in ((m - 1, n), (long - 1, n - 1), (few + 1, m, n)):
+        assert not svd_takes_gram(shape, dtype)
+
+
+@dtypes(DTYPES)
+def test_qr_does_so_only_once_it_outgrows_shared_memory(device, dtype):
+    elements = shared_bytes() // (16 if dtype.kind == "c" else 8)
+    m = next(m for m in itertools.count(1) if Room(m + 1, 20, 40).size > elements)
+    for rows, expected in (
+        (m, "batched_qr"),
+        (m + 1, "batched_gram" if dtype.kind == "f" else "cusolverDnXgeqrf"),
+    ):
+        route = Route(matrices.check_qr, normal((rows, 20), dtype))
+        assert route.first("batched_qr", "batched_gram", "cusolverDnXgeqrf") == expected
+
+
+@cases(FLOATS, real=["float32"])
+def test_a_large_gram_matrix_needs_a_taller_one(dtype, lower):
+    limits = lower("gram_qr", quick_order=20, slow_aspect=100)
+    n = limits.quick_order
+    assert qr_takes_gram((1600, n), dtype)
+    assert not qr_takes_gram((limits.slow_aspect * (n + 1) - 1, n + 1), dtype)
+    assert qr_takes_gram((limits.slow_aspect * (n + 1), n + 1), dtype)
+
+
+@cases(FLOATS, real=())
+def test_a_very_large_gram_matrix_is_not_factored(dtype, lower):
+    n = lower("gram_qr", quick_order=20, max_order=24, slow_aspect=10).max_order
+    assert qr_takes_gram((1600, n), dtype)
+    assert not qr_takes_gram((1600, n + 1), dtype)
+
+
+def test_float32_is_widened_in_chunks(retune):
+    retune("skinny", enabled=False)  # that kernel widens as it loads
+    retune("gram_qr", chunk_elements=2000 * 16)
+    products = []
+    for rows in (2000, 2001):
+        route = Route(matrices.check_qr, normal((rows, 16), "float32"))
+        products.append(len(route.among("matmul_direct", "cublasLtMatmul")))
+    assert products[1] == products[0] + 2  # the second chunk, and the sum of both
+
+
+@dtypes(FLOATS)
+def test_only_a_well_conditioned_svd_comes_from_the_gram_matrix_alone(device, dtype):
+    limit = MAX_AMPLIFICATION[dtype] ** 0.5
+    for condition in (limit / 1.5, limit * 1.5):
+        a = matrices.with_spectrum(400, np.geomspace(1, condition, 16), dtype)
+        last = Route(matrices.check_svd, a).among(*FROM_GRAM)[-1]
+        assert last == ("batched_gram" if condition > limit else "singular_from_eigen")
+
+
+# cuSOLVER.
+
+
+@cases(DTYPES)
+def test_a_large_svd_goes_by_the_polar_decomposition(dtype, lower):
+    n = lower("solver", least_polar_order=20).least_polar_order
+    for order, expected in ((n - 1, "cusolverDnXgesvd"), (n, "cusolverDnXgesvdp")):
+        # The full U is too large for our kernel.
+        route = Route(matrices.check_svd, normal((200, order), dtype), full=True)
+        assert route.first("batched_svd", *ROUTES[svd][1]) == expected
+
+
+@cases(DTYPES)
+def test_slow_numbers_of_right_sides_are_padded(dtype, lower):
+    limits = lower("solver", slow_widths_from_order=100)
+    large, slow = limits.slow_widths_from_order, limits.slow_widths
+    for n, k, width in (
+        (large, slow.start - 1, slow.start - 1),
+        (large, slow.start, slow.stop),
+        (large, slow.stop - 1, slow.stop),
+        (large, slow.stop + 1, slow.stop + 1),
+        (large - 1, slow.start, slow.start),
+    ):
+        # The padded copy and the right sides, then an index for each row and a flag.
+        nbytes = n * (width + k) * dtype.itemsize + 8 * n + 1
+        assert solve(1, n, dtype, k).nbytes("gather_rows") == nbytes
+
+
+@cases(DTYPES, real=["float32"])
+def test_the_library_takes_a_stack_for_eigh_in_batches(dtype, lower):
+    n = SIDE + 1
+    most = lower("solver", eigh_batch_elements=2 * n * n).eigh_batch_elements // (n * n)
+    single, batched = EIGH[2:]
+    for batch, calls in ((1, [single]), (most, [batched]), (most + 1, [batched, single])):
+        assert eigh(batch, n, dtype).among(*EIGH) == 2 * calls  # of eigh, then of eigvalsh
+
+
+# cuFFT.
+
+
+def transform(name, a, x=None, **options):
+    route = Route(getattr(xp.fft, name), dev(a) if x is None else x, **options)
+    got, want = host(route.result), getattr(np.fft, name)(wide(a), **options)
+    assert (got.shape, got.real.dtype) == (want.shape, a.real.dtype)
+    assert np.linalg.norm(got - want) <= 20 * np.finfo(a.dtype).eps * np.linalg.norm(want)
+    return route
+
+
+@dtypes(DTYPES)
+def test_one_plan_takes_three_axes_and_none_of_one_element(device, dtype):
+    for shape, plans in (((4, 3, 6), 1), ((2, 4, 3, 6), 2), ((4, 1, 3, 6), 1), ((1, 1), 0)):
+        options = {"s": shape, "axes": tuple(range(len(shape)))}
+        for name in ("fftn", "ifftn", "irfftn") if dtype.kind == "c" else ("rfftn",):
+            route = transform(name, normal(shape, dtype), **options)
+            assert route.names.count("cufftXtExec") == plans
+
+
+@dtypes(FLOATS)
+def test_a_real_signal_is_copied_unless_it_is_aligned_like_a_complex_one(device, dtype):
+    a = normal(66, dtype)
+    for skip in (2, 1):
+        key = slice(skip, skip + 64)
+        assert transform("rfft", a[key], dev(a)[key]).names.index("cufftXtExec") == skip % 2
