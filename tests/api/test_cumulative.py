@@ -89,6 +89,62 @@ def test_long_float_sums_are_accurate_and_repeat(device):
             same_bits(xp.cumulative_sum(aligned, axis=0), first)
 
 
+# Short rows, rows of a few tiles and of many, and columns by threads, in strips and in segments.
+REGROUPED = [
+    (50, 90, 1),
+    (600, 5000, 1),
+    (1, 1_100_003, 1),
+    (1, 60, 70),
+    (2, 400, 70),
+    (1, 300_007, 2),
+]
+
+
+def sparse_noise(shape):
+    """Numbers of very different sizes up to 1, half of them zero, some of those in long runs."""
+    rng = np.random.default_rng(0)
+    noise = rng.random(shape) ** 8 * rng.integers(0, 2, shape)
+    noise[:, shape[1] // 2 : shape[1] * 5 // 8] = 0
+    return noise
+
+
+FLOATS = [
+    "float32",
+    *(
+        pytest.param(dtype, marks=pytest.mark.devices("cpu", "cuda"))
+        for dtype in ("float64", "float16", xp.extensions.bfloat16)
+    ),
+]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", REGROUPED, ids=str)
+def test_a_running_sum_never_steps_against_its_term(device, shape, dtype):
+    weights = sparse_noise(shape) / 2
+    for terms in (weights, weights * np.sign(random_array(shape, "float32"))):
+        terms = terms.astype(dtype)
+        sums = host(xp.cumulative_sum(dev(terms), axis=1)).astype("float64")
+        steps = np.sign(np.diff(sums, axis=1))
+        assert ((steps == 0) | (steps == np.sign(terms[:, 1:]))).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATS[:2])
+@pytest.mark.parametrize("shape", REGROUPED, ids=str)
+def test_a_running_product_never_steps_against_its_factor(device, shape, dtype):
+    factors = (1 + sparse_noise(shape) * random_array(shape, "float32") / 50).astype(dtype)
+    steps = np.sign(np.diff(host(xp.cumulative_prod(dev(factors), axis=1)), axis=1))
+    assert ((steps == 0) | (steps == np.sign(factors[:, 1:] - 1))).all()
+
+
+@pytest.mark.devices("cpu", "cuda")
+@pytest.mark.parametrize("shape", REGROUPED, ids=str)
+def test_a_neutral_element_leaves_a_complex_running_value_alone(device, shape):
+    terms = (sparse_noise(shape) * random_array(shape, "complex64") / 50).astype("complex64")
+    for scan, elements in ((xp.cumulative_sum, terms), (xp.cumulative_prod, 1 + terms)):
+        steps = np.diff(host(scan(dev(elements), axis=1)), axis=1)
+        assert not steps[terms[:, 1:] == 0].any()
+
+
 def test_special_values_go_forward_only(device):
     for n in (9, 50_001):
         a = np.full(n, -0.0, "float32")

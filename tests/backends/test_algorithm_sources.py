@@ -10,8 +10,8 @@ from gpkit_xp._compiler import sources
 from gpkit_xp._runtime.tuning import HOPPER
 
 BOOL, INT8, INT64, FLOAT16, FLOAT32 = map(np.dtype, ["?", "i1", "i8", "f2", "f4"])
-TILING = {"ITEMS": 4, "DEPTH": 8, "BANDS": 8}
-CHAINED = chained.chained_defines(HOPPER.scan)
+TILING = {"ITEMS": 4, "DEPTH": 8, "BANDS": 8, "DIGITS": scans.DIGITS}
+CHAINED = chained.chained_defines(HOPPER.scan, tiles=4096)
 SCANS = [
     (FLOAT32, FLOAT32, "add"),
     (INT8, INT64, "add"),

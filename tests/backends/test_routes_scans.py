@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import dev, same
+from helpers import dev, host, same
 from routes import FLOATS, HALVES, NUMERIC, Route, cases, dtypes, hardware, tuning
 from samples import whole_numbers
 
@@ -75,7 +75,7 @@ def test_few_rows_are_cut_into_tiles(scans, lower):
     for scan in scans:
         tile = scan.items * threads
         assert scan.route(1, tile).among(*KERNELS) == ["scan_rows"]
-        assert scan.route(1, tile + 1).among(*KERNELS) == ["total_rows", "scan_rows", "scan_rows"]
+        assert scan.route(1, tile + 1).among(*KERNELS) == ["total_rows", "scan_rows"]
         assert scan.first(enough - 1, tile + 1) == "total_rows"
         assert scan.first(enough, tile + 1) == "scan_rows"
 
@@ -137,6 +137,32 @@ def test_many_columns_are_cut_only_if_they_are_very_long(scans, lower):
         assert scan.first(pairs, limits.longest_segment + 1, 2) == "total_columns"
 
 
+@cases(NUMERIC, EACH_SIZE, real=())
+def test_the_totals_of_segments_take_a_launch_for_each_digit(scans, lower):
+    limits = lower(
+        "scan", least_digit_bits=1, shortest_segment=8, longest_segment=8, short_strip_tiles=0
+    )
+    # Beyond four digits, each has more bits.
+    for segments, digits in ((2, 1), (3, 2), (4, 2), (5, 3), (16, 4), (17, 3), (256, 4), (257, 3)):
+        for scan in scans:
+            route = scan.route(2, segments * limits.longest_segment - 1, 3)
+            assert route.among("scan_totals") == ["scan_totals"] * digits
+
+
+@cases(["float32"], real=())
+def test_a_chain_of_very_many_tiles_has_more_levels(dtype, device, lower):
+    limits = lower("scan", chained_vectors=1)
+    tile = limits.chained_threads * 4
+    for tiles, levels in ((32**3, 3), (32**3 + 1, 4)):
+        terms = np.zeros(tiles * tile, dtype)
+        terms[::5] = np.random.default_rng(0).random(terms[::5].size)
+        route = Route(xp.cumulative_sum, dev(terms))
+        assert route.macros("scan_chained")["LEVELS"] == levels
+        sums = host(route.result)
+        np.testing.assert_allclose(sums[::5], terms[::5].cumsum(dtype="float64"), rtol=2e-6)
+        assert not np.diff(sums)[terms[1:] == 0].any()
+
+
 @cases(NUMERIC)
 def test_many_strips_are_wider(scans, lower):
     limits = lower("scan", wide_from_strips_per_unit=0.25)
@@ -171,6 +197,6 @@ def test_many_rows_are_chained_only_if_they_are_very_long(scans, lower):
 
 @dtypes(FLOATS + HALVES, ["float32"])
 def test_a_product_that_is_regrouped_keeps_its_exponents_apart(device, dtype):
-    in_order = 2 * tuning().scan.thread_bytes // max(dtype.itemsize, 4)
+    in_order = tuning().scan.thread_bytes // max(dtype.itemsize, 4)
     for n in (in_order, in_order + 1):
         assert Scan(dtype, "prod").route(3, n).macros("scan_rows")["SCALED"] == (n > in_order)

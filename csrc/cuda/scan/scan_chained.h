@@ -3,21 +3,24 @@
 // Work:     one block per tile, which stays in registers. A tile publishes its total; the last of
 //           every 32 tiles also publishes theirs, one level up, and so on. So what precedes tile t
 //           is one run of slots per base-32 digit of t, and warp k folds the run of digit k.
+//           Within a tile the parts are a vector, 2, 4, 8, 16 and 32 vectors, and a warp's share.
 // Requires: `slots` starts as zeros, and holds for each row `tiles` slots, then tiles / 32, and so
-//           on. Blocks start in the order of their index, as CUB assumes too.
-// Keep:     which totals a tile combines, and in what order, depends on t alone, never on which
+//           on. A tile's index has at most LEVELS digits. Blocks start in the order of their
+//           index, as CUB assumes too.
+// Keep:     the order of the fold is nested (see scan_fold.h) and depends on t alone, never on which
 //           tiles happen to be finished, nor on alignment. Publishing a level waits only for lower
 //           levels, so no chain of waits is longer than the number of levels.
 // Cost:     one read and one write.
 
 #include "portable/scan/scan_fold.h"
+#include "portable/scan/scan_access.h"
 #include "portable/scan/group_scan.h"
 
 #define WARPS (THREADS / 32)
 #define WIDTH (16 / (u32)sizeof(Acc) < 4 ? 16 / (u32)sizeof(Acc) : 4)  // elements in a vector
+#define STEP (32 * WIDTH)
 #define TILE (THREADS * VECTORS * WIDTH)
 #define LINE (128 / (u32)sizeof(SOURCE))  // elements in a line of the cache
-#define LEVELS 7                          // digits in a block index
 #define MOST_POLLS (1u << 27)             // about a minute: a fault must not hang the GPU
 
 static_assert(WARPS > LEVELS, "each level needs a warp to collect it, and one more publishes");
@@ -32,6 +35,13 @@ GK_FN bool is_aligned(const T *pointer) {
     return (u64)pointer % alignof(Vector<T>) == 0;
 }
 
+// Beside LOAD and STORE, for WIDTH elements from a position at which they are aligned.
+#define CAN_LOAD_VECTOR(position) is_aligned(source + (position))
+#define LOAD_VECTOR(position) (*(const Vector<SOURCE> *)(source + (position)))
+#define CAN_STORE_VECTOR(position) is_aligned(out + (position))
+#define STORE_VECTOR(position, results) (*(Vector<RESULT> *)(out + (position)) = (results))
+#define PREFETCH(position) asm volatile("prefetch.global.L2 [%0];" ::"l"(source + (position)))
+
 // Each 64-bit word of a slot carries 32 bits of the value and its own mark, so no fence is needed.
 GK_FN void publish(volatile u64 *slot, Acc value) {
     Words words = {};
@@ -40,7 +50,7 @@ GK_FN void publish(volatile u64 *slot, Acc value) {
     for (u32 w = 0; w < ACC_WORDS; w++) slot[w] = 1ull << 32 | words.at[w];
 }
 
-// Waits for `count` slots, fewer than 32, and returns their fold to the whole warp.
+// Waits for `count` slots, fewer than 32, and returns their fold, in turn, to the whole warp.
 GK_FN Acc collect(const volatile u64 *slots, u32 count, u32 lane) {
     Words words = {};
     words.value = identity();
@@ -59,28 +69,23 @@ GK_FN Acc collect(const volatile u64 *slots, u32 count, u32 lane) {
         }
     }
     __syncwarp();
-    return from_lane(warp_scan(words.value, lane), 31);
+    Acc total = from_lane(words.value, 0);
+    GK_UNROLL
+    for (u32 slot = 1; slot < 31; slot++) total = combine(total, from_lane(words.value, slot));
+    return total;
 }
 
-// Vector v of a warp is 32 * WIDTH consecutive elements.
-#define FIRST ((threadIdx.x / 32 * VECTORS * 32 + threadIdx.x % 32) * WIDTH)
-
-GK_FN u32 length_of(u32 tile, i64 n) { return (u32)min(n - (i64)tile * TILE, (i64)TILE); }
-
-GK_FN void load(Acc (&values)[VECTORS][WIDTH], const SOURCE *source, u32 length) {
-    source += FIRST;
-    if (length == TILE && is_aligned(source)) {
+// Scans the 32 vectors that the lanes hold, in Sklansky's order: the upper half of every 2, 4, ...
+// lanes takes the last running value of the lower half as its carry.
+GK_FN void scan_vectors(Acc (&vector)[WIDTH], u32 lane) {
+    GK_UNROLL
+    for (u32 k = 1; k < WIDTH; k++) vector[k] = combine(vector[k - 1], vector[k]);
+    GK_UNROLL
+    for (u32 half = 1; half < 32; half *= 2) {
+        const Acc carry = from_lane(vector[WIDTH - 1], (lane & ~half) | (half - 1));
         GK_UNROLL
-        for (u32 v = 0; v < VECTORS; v++) {
-            const Vector<SOURCE> loaded = ((const Vector<SOURCE> *)source)[v * 32];
-            GK_UNROLL
-            for (u32 k = 0; k < WIDTH; k++) values[v][k] = term(loaded.at[k]);
-        }
-    } else {
-        GK_UNROLL
-        for (u32 i = 0; i < VECTORS * WIDTH; i++) {
-            const u32 at = i / WIDTH * 32 * WIDTH + i % WIDTH;
-            values[i / WIDTH][i % WIDTH] = FIRST + at < length ? term(source[at]) : identity();
+        for (u32 k = 0; k < WIDTH; k++) {
+            if (lane & half) vector[k] = combine(carry, vector[k]);
         }
     }
 }
@@ -100,67 +105,91 @@ scan_chained(RESULT *out, const SOURCE *source, u64 *slots, i64 n, i64 gap, u32 
     __shared__ Acc warp_totals[WARPS], level_totals[LEVELS];
     const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     const u32 row = blockIdx.x / tiles, tile = blockIdx.x % tiles;
-    const u32 length = length_of(tile, n);
-    source += row * n + (i64)tile * TILE;
-    out += row * (n + gap) + (i64)tile * TILE + FIRST;
+    const i64 start = (i64)tile * TILE;
+    const u32 length = (u32)min(n - start, (i64)TILE);
+    // A thread's vectors start at `first` in the tile, and lie STEP elements apart.
+    const u32 first = warp * VECTORS * STEP + lane * WIDTH;
+    const i64 from = row * n + start + first, to = from + row * gap;
     slots += row * row_words;
 
+    // Load.
     Acc values[VECTORS][WIDTH];
-    load(values, source, length);
+    if (length == TILE && CAN_LOAD_VECTOR(from)) {
+        GK_UNROLL
+        for (u32 v = 0; v < VECTORS; v++) {
+            const Vector<SOURCE> loaded = LOAD_VECTOR(from + v * STEP);
+            GK_UNROLL
+            for (u32 k = 0; k < WIDTH; k++) values[v][k] = term(loaded.at[k]);
+        }
+    } else {
+        GK_UNROLL
+        for (u32 i = 0; i < VECTORS * WIDTH; i++) {
+            const u32 v = i / WIDTH, k = i % WIDTH, at = v * STEP + k;
+            values[v][k] = first + at < length ? term(LOAD(from + at)) : identity();
+        }
+    }
     // Memory would idle while blocks wait for each other, so a later tile is sent for meanwhile.
     for (u32 at = threadIdx.x * LINE; at < TILE && tile + AHEAD + 1 < tiles; at += THREADS * LINE) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(source + AHEAD * TILE + at));
+        PREFETCH(row * n + start + AHEAD * TILE + at);
     }
 
     // Scan within the warp.
     Acc running = identity();
     GK_UNROLL
     for (u32 v = 0; v < VECTORS; v++) {
+        scan_vectors(values[v], lane);
+        const Acc total = from_lane(values[v][WIDTH - 1], 31);
         GK_UNROLL
-        for (u32 k = 1; k < WIDTH; k++) values[v][k] = combine(values[v][k - 1], values[v][k]);
-        const Acc through = warp_scan(values[v][WIDTH - 1], lane);
-        const Acc neighbour = from_lane(through, lane - 1);
-        const Acc before = lane ? combine(running, neighbour) : running;
-        GK_UNROLL
-        for (u32 k = 0; k < WIDTH; k++) values[v][k] = combine(before, values[v][k]);
-        running = combine(running, from_lane(through, 31));
+        for (u32 k = 0; k < WIDTH; k++) values[v][k] = combine(running, values[v][k]);
+        running = combine(running, total);
     }
     if (lane == 0) warp_totals[warp] = running;
     __syncthreads();
 
     // Publish, and collect what precedes the tile.
-    if (warp == WARPS - 1) {
-        const Acc total = from_lane(warp_scan(warp_totals[lane % WARPS], lane), WARPS - 1);
-        publish_levels(slots, tile, tiles, total, lane);
+    Acc earlier_warps = identity();
+    GK_UNROLL
+    for (u32 w = 0; w < WARPS - 1; w++) {
+        if (w < warp) earlier_warps = combine(earlier_warps, warp_totals[w]);
+    }
+    if (warp == WARPS - 1) publish_levels(slots, tile, tiles, combine(earlier_warps, running), lane);
+    GK_UNROLL
+    for (u32 v = 0; v < VECTORS; v++) {
+        GK_UNROLL
+        for (u32 k = 0; k < WIDTH; k++) values[v][k] = combine(earlier_warps, values[v][k]);
     }
     if (warp < LEVELS) {
-        for (u32 level = 0; level < warp; level++) slots += (u64)(tiles >> 5 * level) * ACC_WORDS;
+        GK_UNROLL
+        for (u32 level = 0; level < LEVELS - 1; level++) {
+            if (level < warp) slots += (u64)(tiles >> 5 * level) * ACC_WORDS;
+        }
         const u32 index = tile >> 5 * warp;
         const Acc earlier = collect(slots + (u64)(index & ~31u) * ACC_WORDS, index % 32, lane);
         if (lane == 0) level_totals[warp] = earlier;
     }
     __syncthreads();
-    Acc within = identity();
+    Acc carries[LEVELS];
     GK_UNROLL
-    for (u32 w = 0; w < WARPS; w++) {
-        if (w < warp) within = combine(within, warp_totals[w]);
-    }
-    GK_UNROLL
-    for (u32 level = 0; level < LEVELS; level++) within = combine(level_totals[level], within);
+    for (u32 level = 0; level < LEVELS; level++) carries[level] = level_totals[level];
 
     // Store.
-    const bool whole = length == TILE && is_aligned(out);
+    const bool whole = length == TILE && CAN_STORE_VECTOR(to);
     GK_UNROLL
     for (u32 v = 0; v < VECTORS; v++) {
-        Vector<RESULT> result;
+        Vector<RESULT> results;
         GK_UNROLL
-        for (u32 k = 0; k < WIDTH; k++) result.at[k] = result_of(combine(within, values[v][k]));
+        for (u32 k = 0; k < WIDTH; k++) {
+            Acc value = values[v][k];
+            GK_UNROLL
+            for (u32 level = 0; level < LEVELS; level++) value = combine(carries[level], value);
+            results.at[k] = result_of(value);
+        }
         if (whole) {
-            ((Vector<RESULT> *)out)[v * 32] = result;
+            STORE_VECTOR(to + v * STEP, results);
         } else {
             GK_UNROLL
             for (u32 k = 0; k < WIDTH; k++) {
-                if (FIRST + v * 32 * WIDTH + k < length) out[v * 32 * WIDTH + k] = result.at[k];
+                if (first + v * STEP + k < length) STORE(to + v * STEP + k, results.at[k]);
             }
         }
     }

@@ -3,7 +3,8 @@
 // Work:     the group is cut into teams of `lanes` consecutive threads, which scan apart.
 // Requires: every thread of the group calls it, with the same `lanes`. `scratch` holds
 //           2 * GK_THREADS values, and is free again after the caller's next barrier.
-// Keep:     the order in which values combine depends on `lanes` alone.
+// Keep:     the order in which values combine depends on `lanes` alone. It is not nested (see
+//           scan_fold.h), so it suits running values only where `combine` is exact.
 //
 // group_scan returns the fold of the lanes before this one. If the group is one team, `total`
 // receives the fold of all.

@@ -11,47 +11,44 @@ total_columns(GK_ARRAY(Acc, totals), GK_ARRAY(const SOURCE, source), Lines lines
     const i64 id = (i64)GK_GROUP * GK_THREADS + GK_THREAD;
     const Segment s = segment_at(lines, id);
     if (s.outer >= lines.outer) return;
-    source += s.start;
     Acc total = identity();
-    i64 left = s.length;
-    for (; left >= DEPTH; left -= DEPTH, source += DEPTH * lines.inner) {
+    i64 from = s.start, left = s.length;
+    for (; left >= DEPTH; left -= DEPTH) {
         SOURCE values[DEPTH];
         GK_UNROLL
-        for (u32 k = 0; k < DEPTH; k++) values[k] = source[k * lines.inner];
+        for (u32 k = 0; k < DEPTH; k++, from += lines.inner) values[k] = LOAD(from);
         GK_UNROLL
         for (u32 k = 0; k < DEPTH; k++) total = combine(total, term(values[k]));
     }
-    for (; left; left--, source += lines.inner) total = combine(total, term(*source));
+    for (; left; left--, from += lines.inner) total = combine(total, term(LOAD(from)));
     totals[id] = total;
 }
 
 GK_KERNEL(GK_THREADS)
-scan_columns(GK_ARRAY(RESULT, out), GK_ARRAY(const SOURCE, source), GK_ARRAY(const Acc, carries),
+scan_columns(GK_ARRAY(RESULT, out), GK_ARRAY(const SOURCE, source), GK_ARRAY(const Acc, totals),
              Lines lines) {
     GK_BIND(RESULT, out);
     GK_BIND(const SOURCE, source);
-    GK_BIND(const Acc, carries);
+    GK_BIND(const Acc, totals);
     // Backwards, because the end of `source` is what total_columns left in the cache.
     const i64 id = (i64)(GK_GROUPS - 1 - GK_GROUP) * GK_THREADS + GK_THREAD;
     const Segment s = segment_at(lines, id);
     if (s.outer >= lines.outer) return;
-    source += s.start;
-    out += s.start + s.outer * lines.gap;
-    Acc carry = identity(), own = identity();
-    if (s.segment) carry = carries[id - lines.inner];
-    i64 left = s.length;
+    const Carries carries = carries_of(totals, lines, id, s.segment);
+    Acc own = identity();
+    i64 from = s.start, to = s.start + s.outer * lines.gap, left = s.length;
     for (; left >= DEPTH; left -= DEPTH) {
         SOURCE values[DEPTH];
         GK_UNROLL
-        for (u32 k = 0; k < DEPTH; k++, source += lines.inner) values[k] = *source;
+        for (u32 k = 0; k < DEPTH; k++, from += lines.inner) values[k] = LOAD(from);
         GK_UNROLL
-        for (u32 k = 0; k < DEPTH; k++, out += lines.inner) {
+        for (u32 k = 0; k < DEPTH; k++, to += lines.inner) {
             own = combine(own, term(values[k]));
-            *out = result_of(combine(carry, own));
+            STORE(to, result_of(s.segment ? carried(&carries, own) : own));
         }
     }
-    for (; left; left--, source += lines.inner, out += lines.inner) {
-        own = combine(own, term(*source));
-        *out = result_of(combine(carry, own));
+    for (; left; left--, from += lines.inner, to += lines.inner) {
+        own = combine(own, term(LOAD(from)));
+        STORE(to, result_of(carried(&carries, own)));
     }
 }

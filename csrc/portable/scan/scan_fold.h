@@ -3,6 +3,15 @@
 // Requires: the preamble defines `apply`, on two ACC, and the conversions `to_result`, `to_acc`
 //           and `from_acc`.
 // Keep:     combining with the identity changes no bit, since kernels pad with it freely.
+//
+// Every scan kernel combines in a nested order. A line is cut into parts, those into smaller parts,
+// and so on. At each level, a running value is combine(carry, running value within the part), and
+// the carry of the next part is the last of these, bit for bit. So carries go from part to part
+// strictly in turn, and are applied from the innermost level outwards, never folded together first.
+//
+// Rounding is monotonic, so this order keeps what a plain loop guarantees: a term of 0 or a factor
+// of 1 changes nothing, and no real step goes against the direction of its term or factor. Sampling
+// from running sums of weights relies on that.
 
 typedef ACC Acc;
 
@@ -44,7 +53,7 @@ GK_FN Acc combine(Acc a, Acc b) {
 
 #endif
 
-#if SPLITS  // the elements are real, rather than the totals of a SCALED scan
+#if SCALED
 
 GK_FN Acc term(SOURCE x) {
     int power;

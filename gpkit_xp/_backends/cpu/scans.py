@@ -35,6 +35,7 @@ def _sum_in_blocks(out: NDArray[Any], source: NDArray[Any]) -> None:
         np.add.accumulate(source[:, start : start + _BLOCK], 1, out.dtype, block)
         total = block[:, -1:].astype(np.promote_types(out.dtype, np.float64))
         if carry is not None:
-            block += carry.astype(out.dtype)
+            # Added in the carry's precision, so that the block ends where the next one starts.
+            block += carry
             total += carry
         carry = total

@@ -10,13 +10,15 @@ from ..._spec import dtypes
 from ..._spec.shapes import ceil_div
 from ..gpu import scans
 
-_FAN_IN = 32  # slots whose total makes one slot of the next level
-_LEVELS = 7
+_DIGIT_BITS = 5  # of a tile's index: 32 slots make one slot of the next level
+# Each level costs a step for every element, and each count of them a build. So many serve 2 GiB.
+_LEAST_LEVELS = 3
 
 
-def chained_defines(tuning: ScanTuning) -> dict[str, Any]:
+def chained_defines(tuning: ScanTuning, tiles: int) -> dict[str, Any]:
     """Return the macros that csrc/cuda/scan/scan_chained.h needs beside its arithmetic."""
     return {
+        "LEVELS": max(ceil_div((tiles - 1).bit_length(), _DIGIT_BITS), _LEAST_LEVELS),
         "THREADS": tuning.chained_threads,
         "VECTORS": tuning.chained_vectors,
         "BLOCKS": tuning.chained_groups_per_unit,
@@ -43,11 +45,11 @@ class CudaScans(scans.GpuScans):
         itemsize = scans.carrier(out.dtype, op).itemsize
         width = min(16 // itemsize, 4)  # elements in a vector
         tiles = ceil_div(n, tuning.chained_threads * tuning.chained_vectors * width)
-        row_slots = sum(tiles // _FAN_IN**level for level in range(_LEVELS))
+        row_slots = sum(tiles >> shift for shift in range(0, tiles.bit_length(), _DIGIT_BITS))
         row_words = row_slots * ceil_div(itemsize, 4)
         slots = backend.empty((rows * row_words,), dtypes.uint64)
         backend.fill(slots, 0)
-        defines = scans.arithmetic(source.dtype, out.dtype, op) | chained_defines(tuning)
+        defines = scans.arithmetic(source.dtype, out.dtype, op) | chained_defines(tuning, tiles)
         kernel = backend.kernel("cuda/scan/scan_chained.h", "scan_chained", **defines)
         arguments = (out, source, slots, n, scans.gap_of(out), np.uint32(tiles), row_words)
         kernel(rows * tiles, tuning.chained_threads, *arguments)

@@ -15,6 +15,7 @@ from ..._spec.shapes import ceil_div, round_up
 from .backend import KernelBackend
 
 SCALED = "multiply with the exponents apart"  # an op of this module: see scan_fold.h
+DIGITS = 4  # in the index of a segment, at most: see scan.h
 
 
 def carrier(result: DType, op: str) -> DType:
@@ -45,7 +46,6 @@ def arithmetic(source: DType, result: DType, op: str) -> dict[str, Any]:
         "COMPLEX": acc in dtypes.COMPLEX,
         "PRODUCT": op != "add",
         "SCALED": op == SCALED,
-        "SPLITS": acc != part,
     }
 
 
@@ -57,11 +57,13 @@ def gap_of(out: View) -> int:
 
 class _Plan(NamedTuple):
     total: Kernel | None
+    scan_totals: Kernel | None
     scan: Kernel
     groups: int
     threads: int
     lines: bytes
     segments: int
+    digit_groups: tuple[int, ...]  # of `scan_totals`, for each digit
 
 
 class _Division(NamedTuple):
@@ -77,9 +79,9 @@ class _Division(NamedTuple):
 class GpuScans(Scans[KernelBackend]):
     def scan(self, out: View, source: View, op: str) -> None:
         if op == "multiply" and out.dtype in dtypes.REAL_FLOATING:
-            # A line that two threads cover is folded strictly from left to right.
+            # A line that one thread covers is folded strictly from left to right.
             items = items_of(accumulator(out.dtype), self.backend.tuning.scan)
-            if source.shape[1] > 2 * items:
+            if source.shape[1] > items:
                 op = SCALED
         self.launch(out, source, op)
 
@@ -87,14 +89,14 @@ class GpuScans(Scans[KernelBackend]):
         """Do what `scan` does, once the arithmetic is settled."""
         backend = self.backend
         plan = backend.plan_for(self._plan, source.shape, gap_of(out), source.dtype, out.dtype, op)
-        carries = None
-        if plan.total is not None:
+        totals = None
+        if plan.total is not None and plan.scan_totals is not None:
             outer, _, inner = source.shape
             totals = backend.empty((outer, plan.segments, inner), carrier(out.dtype, op))
-            carries = backend.empty(totals.shape, totals.dtype)
             plan.total(plan.groups, plan.threads, totals, source, plan.lines)
-            self.launch(carries, totals, op)
-        plan.scan(plan.groups, plan.threads, out, source, carries, plan.lines)
+            for digit, groups in enumerate(plan.digit_groups):
+                plan.scan_totals(groups, plan.threads, totals, plan.lines, digit)
+        plan.scan(plan.groups, plan.threads, out, source, totals, plan.lines)
 
     def _plan(
         self, shape: tuple[int, ...], gap: int, source: DType, result: DType, op: str
@@ -111,20 +113,29 @@ class GpuScans(Scans[KernelBackend]):
             division = self._by_columns(outer * inner, n)
         kind, span, threads, per_group, lanes = division
         segments = ceil_div(n, span)
+        index_bits = (segments - 1).bit_length()
+        digit_bits = max(tuning.least_digit_bits, ceil_div(index_bits, DIGITS))
+        runs = [
+            ceil_div(segments >> shift, 1 << digit_bits)
+            for shift in range(0, index_bits, digit_bits)
+        ]
         path = f"portable/scan/scan_{kind}.h"
         defines: dict[str, Any] = arithmetic(source, result, op) | {
             "GK_THREADS": threads,
             "ITEMS": items,
+            "DIGITS": DIGITS,
             "DEPTH": tuning.column_loads,
             "BANDS": backend.group_size // tuning.strip_columns,
         }
         return _Plan(
             backend.kernel(path, f"total_{kind}", **defines) if segments > 1 else None,
+            backend.kernel(path, "scan_totals", **defines) if segments > 1 else None,
             backend.kernel(path, f"scan_{kind}", **defines),
             ceil_div(outer * inner * segments, per_group),
             threads,
-            struct.pack("7q", outer, n, inner, gap, span, segments, lanes),
+            struct.pack("8q", outer, n, inner, gap, span, segments, digit_bits, lanes),
             segments,
+            tuple(ceil_div(outer * count * inner, threads) for count in runs),
         )
 
     def _cuts(self, lines: int, per_group: int) -> int:

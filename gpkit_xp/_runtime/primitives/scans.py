@@ -6,7 +6,11 @@ from ..view import View
 
 
 class Scans(Family[B]):
-    """The order in which a scan combines depends on shape, dtype and device alone."""
+    """The order in which a scan combines depends on shape, dtype and device alone.
+
+    Whatever that order, a term of 0 or a factor of 1 leaves the running value as it is, and no real
+    step goes against the direction of its term or factor.
+    """
 
     def scan(self, out: View, source: View, op: str) -> None:
         """Set `out[i, j, k]` to the fold of `source[i, :j + 1, k]` under "add" or "multiply".

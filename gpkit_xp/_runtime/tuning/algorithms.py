@@ -16,8 +16,10 @@ class ScanTuning(NamedTuple):
     column_loads: int = 8
     # Elements in the segment of a column. A shorter one does not repay its total.
     shortest_segment: int = 64
-    # Steps that one thread adds up in order, over which a float sum drifts. At least 2.
+    # Steps that one thread adds up in order, over which a float sum drifts.
     longest_segment: int = 4096
+    # A thread adds up the totals of 2 to this power segments. More saves launches, and slows each.
+    least_digit_bits: int = 6
 
     # Columns that a group walks down together, in one pass. It divides the size of a group.
     strip_columns: int = 32
