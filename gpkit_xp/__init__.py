@@ -143,7 +143,7 @@ from ._core.array import set_delegates as _set_delegates
 _set_delegates(_DELEGATES)
 
 __array_api_version__ = "2025.12"
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "__array_api_version__", "__array_namespace_info__", "abs", "acos", "acosh", "add", "all",
