@@ -2,11 +2,15 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_Fetch, PyErr_Restore
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport (
+    PyCapsule_GetContext,
+    PyCapsule_GetDestructor,
     PyCapsule_GetPointer,
     PyCapsule_IsValid,
     PyCapsule_New,
+    PyCapsule_SetContext,
     PyCapsule_SetName,
 )
 from cpython.pythread cimport (
@@ -16,7 +20,6 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
-from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
 
@@ -62,7 +65,7 @@ cdef struct Versioned:
 cdef struct Export:
     Versioned versioned
     Unversioned unversioned
-    PyObject *owner
+    size_t number
     Export *next_dropped
 
 
@@ -80,13 +83,26 @@ cdef tuple TYPES = tuple(
     zip((6, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 5, 5, 2, 4, 10, 12), [8 * n for n in dtypes.ITEMSIZES])
 )
 
+# By number, the owner and the address of each export whose deleter has not run. A capsule has the
+# number as its context, because the export may go first: PyTorch calls the deleter of a tensor that
+# it refuses, and leaves the capsule unused.
+cdef dict live = {}
+cdef size_t last_number = 0
+
 cdef PyThread_type_lock dropped_lock = PyThread_allocate_lock()
 cdef Export *dropped = NULL
 
 
-cdef void dispose(Export *export) noexcept:
-    Py_XDECREF(export.owner)
-    free(export)
+cdef void dispose(size_t number) noexcept:
+    cdef PyObject *kind
+    cdef PyObject *error
+    cdef PyObject *traceback
+    PyErr_Fetch(&kind, &error, &traceback)  # the consumer may be raising
+    entry = live.pop(number, None)
+    if entry is not None:
+        free(<void *><uintptr_t>entry[1])
+        entry = None
+    PyErr_Restore(kind, error, traceback)
 
 
 cdef int dispose_dropped(void *unused) noexcept:
@@ -100,7 +116,7 @@ cdef int dispose_dropped(void *unused) noexcept:
     PyThread_release_lock(dropped_lock)
     while following != NULL:
         export, following = following, following.next_dropped
-        dispose(export)
+        dispose(export.number)
     return 0
 
 
@@ -110,7 +126,7 @@ cdef void drop(Export *export) noexcept nogil:
         return
     if PyGILState_GetThisThreadState() != NULL:
         with gil:
-            dispose(export)
+            dispose(export.number)
         return
     # A library's own thread, perhaps a driver callback: it may not wait for the GIL or call CUDA.
     PyThread_acquire_lock(dropped_lock, WAIT_LOCK)
@@ -129,10 +145,19 @@ cdef void delete_unversioned(Unversioned *managed) noexcept nogil:
 
 cdef void destroy_capsule(object capsule) noexcept:
     # A consumer renames the capsule, and then calls the deleter itself.
-    if PyCapsule_IsValid(capsule, "dltensor_versioned"):
-        delete_versioned(<Versioned *>PyCapsule_GetPointer(capsule, "dltensor_versioned"))
-    elif PyCapsule_IsValid(capsule, "dltensor"):
-        delete_unversioned(<Unversioned *>PyCapsule_GetPointer(capsule, "dltensor"))
+    if PyCapsule_IsValid(capsule, "dltensor_versioned") or PyCapsule_IsValid(capsule, "dltensor"):
+        dispose_dropped(NULL)
+        dispose(<size_t>PyCapsule_GetContext(capsule))
+
+
+cdef object owner_of(capsule):
+    """Return the owner of an unused capsule if we made it, and else None."""
+    if PyCapsule_GetDestructor(capsule) != destroy_capsule:
+        return None
+    entry = live.get(<size_t>PyCapsule_GetContext(capsule))
+    if entry is None:
+        raise BufferError("from_dlpack: another library has already freed the capsule's tensor")
+    return entry[0]
 
 
 def collect():
@@ -167,6 +192,7 @@ cdef object new_capsule(
     owner, DLTensor tensor, dtype, tuple extents, tuple steps, bint versioned, uint64_t flags
 ):
     """Complete `tensor`, which has its address and device. `steps` is None for C order."""
+    global last_number
     cdef int axis
     cdef int64_t dense = 1
     dispose_dropped(NULL)
@@ -187,15 +213,19 @@ cdef object new_capsule(
         dense *= max(tensor.shape[axis], 1)
     made.unversioned = Unversioned(tensor, made, delete_unversioned)
     made.versioned = Versioned(MAJOR, MINOR, made, delete_versioned, flags, tensor)
-    Py_INCREF(owner)
-    made.owner = <PyObject *>owner
+    last_number += 1
+    made.number = last_number
     try:
         if versioned:
-            return PyCapsule_New(&made.versioned, "dltensor_versioned", destroy_capsule)
-        return PyCapsule_New(&made.unversioned, "dltensor", destroy_capsule)
+            capsule = PyCapsule_New(&made.versioned, "dltensor_versioned", destroy_capsule)
+        else:
+            capsule = PyCapsule_New(&made.unversioned, "dltensor", destroy_capsule)
+        PyCapsule_SetContext(capsule, <void *>made.number)
+        live[made.number] = owner, <uintptr_t>made
     except MemoryError:
-        dispose(made)
+        free(made)
         raise
+    return capsule
 
 
 cdef object malformed(str what):
@@ -219,6 +249,7 @@ cdef class Tensor:
         cdef Unversioned *unversioned
         dispose_dropped(NULL)
         if PyCapsule_IsValid(capsule, "dltensor_versioned"):
+            self.exporter = owner_of(capsule)
             versioned = <Versioned *>PyCapsule_GetPointer(capsule, "dltensor_versioned")
             if versioned.major != MAJOR:
                 raise BufferError(
@@ -228,15 +259,12 @@ cdef class Tensor:
             self.read(&versioned.tensor)
             self.readonly = versioned.flags & READ_ONLY != 0
             self.copied = versioned.flags & IS_COPIED != 0
-            if versioned.deleter == delete_versioned:
-                self.exporter = <object>(<Export *>versioned.context).owner
             PyCapsule_SetName(capsule, "used_dltensor_versioned")
             self.versioned = versioned
         elif PyCapsule_IsValid(capsule, "dltensor"):
+            self.exporter = owner_of(capsule)
             unversioned = <Unversioned *>PyCapsule_GetPointer(capsule, "dltensor")
             self.read(&unversioned.tensor)
-            if unversioned.deleter == delete_unversioned:
-                self.exporter = <object>(<Export *>unversioned.context).owner
             PyCapsule_SetName(capsule, "used_dltensor")
             self.unversioned = unversioned
         else:

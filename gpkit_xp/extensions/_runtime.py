@@ -1,7 +1,5 @@
 """When work runs, where it runs, and moving values to and from the host."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,9 +7,10 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._api._checks import require_array, require_dtype
-from .._backends import Device, backends_in_use, get_backend, override
+from .._backends import Device, backends_in_use, get_backend
 from .._core import Array, dlpack, evaluate
 from .._runtime.backend import Backend
+from ._scopes import DeviceScope
 
 __all__ = [
     "Device",
@@ -54,20 +53,14 @@ def counters(device: Device | str | None = None) -> dict[str, int]:
     }
 
 
-@contextlib.contextmanager
-def default_device(device: Device | str) -> Iterator[Device]:
+def default_device(device: Device | str) -> DeviceScope:
     """Make `device` the default inside a `with` block, for this thread or asyncio task alone.
 
     >>> with xp.extensions.default_device("cpu"):
     ...     xp.ones(3).device
     Device('cpu')
     """
-    backend = get_backend(device)
-    token = override.set(backend)
-    try:
-        yield backend.device
-    finally:
-        override.reset(token)
+    return DeviceScope(device)
 
 
 def from_numpy(array: NDArray[Any], /, *, device: Device | str | None = None) -> Array:

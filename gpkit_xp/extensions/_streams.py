@@ -1,13 +1,12 @@
 """Streams and events."""
 
-import threading
 from typing import Any, Self, final
 
 from .._backends import Device, get_backend
 from .._core import flush
 from .._runtime.primitives.control import Control
 from .._runtime.primitives.control import Event as DeviceEvent
-from .._runtime.runtime import Queue
+from ._scopes import QueueScope
 
 __all__ = ["Event", "Stream"]
 
@@ -26,7 +25,7 @@ def _handle_of(stream: Any) -> int:
 
 
 @final
-class Stream:
+class Stream(QueueScope):
     """A queue of work that may run alongside the other queues of its device.
 
     Inside `with stream:` the work that this thread does on that device goes to the stream. Arrays
@@ -48,31 +47,12 @@ class Stream:
             self._queue = self._control.new_queue()
         else:
             self._queue = self._control.borrow_queue(_handle_of(stream), stream)
-        self._outer: dict[int, list[Queue]] = {}  # by thread, the queues to go back to
+        super().__init__(self._control, self._queue)
 
     @property
     def device(self) -> Device:
         """The device of the stream."""
         return Device(self._backend.device)
-
-    def __enter__(self) -> Self:
-        flush(self._backend)
-        self._control.enter(self._queue)
-        outer = self._outer.setdefault(threading.get_ident(), [])
-        outer.append(self._backend.set_queue(self._queue))
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        thread = threading.get_ident()
-        if thread not in self._outer:
-            raise RuntimeError("Stream: this thread has not entered the stream that it leaves")
-        try:
-            flush(self._backend)
-        finally:
-            self._backend.set_queue(self._outer[thread].pop())
-            if not self._outer[thread]:
-                del self._outer[thread]
-            self._control.leave(self._queue)
 
     def __cuda_stream__(self) -> tuple[int, int]:
         """Return (0, the address of the stream), for other libraries."""

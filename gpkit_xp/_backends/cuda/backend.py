@@ -82,6 +82,8 @@ class CudaBackend(KernelBackend):
         context = c_void_p()
         status = self.driver.cuDevicePrimaryCtxRetain(context, self._ordinal)
         self.check_status(status, "creating the context")
+        if self.index == 0:
+            native.set_first_context(context.value or 0)
         return context.value or 0
 
     def current(self) -> native.Current:
@@ -158,8 +160,7 @@ class CudaBackend(KernelBackend):
         if self.failure is not None or sys.is_finalizing():
             return
         try:
-            # The driver reports a small download some microseconds after it has been read.
-            if not any(self.is_idle(queue) for _ in range(4)):
+            if not self.is_idle(queue):
                 self._foreign.append((self.mark(queue), owner))
             self._collect_foreign()
         except DeviceError:

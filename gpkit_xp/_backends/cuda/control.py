@@ -23,7 +23,9 @@ class CudaControl(Control[CudaBackend]):
         return new_queue(self.backend)
 
     def borrow_queue(self, handle: int, owner: object) -> Queue:
-        if _queue_numbered(handle).handle == 0:
+        # The per-thread stream is another one on each thread, and memory outlives a thread's turn.
+        # The legacy stream is ordered with all of them, so it stands in.
+        if _queue_numbered(handle).handle in (0, _PER_THREAD):
             return self.backend.default_queue
         context = c_void_p()
         self.backend.call("cuStreamGetCtx", handle, context)

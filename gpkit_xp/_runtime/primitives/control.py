@@ -50,7 +50,7 @@ class Control(Family[B]):
         """Note that a thread starts to send work to `queue`."""
 
     def leave(self, queue: Queue) -> None:
-        """Note that a thread has stopped sending work to `queue`."""
+        """Note that a thread has stopped sending work to `queue`. If interrupted, call it again."""
 
     def mark(self, queue: Queue) -> Event:
         """Return an event after the work that `queue` has now."""

@@ -120,7 +120,3 @@ class TransferTuning(NamedTuple):
     least_chunk: int = 512 << 10
     # A download up to this size goes through one pinned buffer, and wakes no thread.
     small_download: int = 256 << 10
-    # One up to this size is seen to arrive there, which is quicker than asking the driver.
-    watched_download: int = 16 << 10
-    # Looks at that buffer before the driver is asked after all: some tens of microseconds.
-    watch_patience: int = 50_000

@@ -15,8 +15,8 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.stdint cimport uint32_t, uintptr_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uintptr_t
+from libc.string cimport memcpy
 
 from .native cimport driver, enter, leave
 
@@ -34,7 +34,6 @@ cdef extern from * nogil:
 cdef enum:
     SLOT = 2 << 20  # a huge page, so that no two threads fault on the same one
     LANES = 8
-    UNWRITTEN = 0x5B  # each byte of a buffer before a download is watched landing in it
     WITHOUT_TIMING = 2  # a flag of cuEventCreate
     MEMORY_TYPE = 2  # of CUpointer_attribute
 
@@ -141,23 +140,6 @@ cdef bint prepare(Lane *lane, bint needs_thread) noexcept nogil:
     return lane.has_thread or not needs_thread
 
 
-cdef bint arrives_soon(const char *buffer, size_t nbytes, int patience) noexcept nogil:
-    """Watch a download land, which takes a third less than the driver needs to report it.
-
-    Words may land in any order, so each must be seen to change. One that keeps its value, like a
-    download that waits for a kernel, only wears out the patience.
-    """
-    cdef const volatile uint32_t *words = <const volatile uint32_t *>buffer
-    cdef size_t at = 0
-    cdef int misses = 0
-    while 4 * at < nbytes and misses < patience:
-        if words[at] == <uint32_t>UNWRITTEN * 0x01010101:
-            misses += 1
-        else:
-            at += 1
-    return 4 * at >= nbytes
-
-
 cdef int copy_directly(Copy *copy) noexcept nogil:
     if not copy.upward:
         return (
@@ -193,16 +175,13 @@ cdef class Copier:
     cdef PyThread_type_lock lanes_lock, small_lock
     cdef size_t threads
     # The fields of `TransferTuning`, which are needed without the GIL.
-    cdef size_t thread_share, least_chunk, small_download, watched_download
-    cdef int watch_patience
+    cdef size_t thread_share, least_chunk, small_download
 
     def __cinit__(self, uintptr_t context, size_t cores, tuning):
         self.context = context
         self.thread_share = tuning.thread_share
         self.least_chunk = tuning.least_chunk
         self.small_download = tuning.small_download
-        self.watched_download = tuning.watched_download
-        self.watch_patience = tuning.watch_patience
         self.threads = min(cores, <size_t>LANES)
         self.lanes_lock, self.small_lock = new_lock(False), new_lock(False)
         for at in range(LANES):
@@ -253,19 +232,10 @@ cdef class Copier:
     cdef int fetch_small(self, Copy *copy) noexcept nogil:
         if self.small == NULL and driver.new_pinned(&self.small, self.small_download, 0):
             return copy_directly(copy)
-        # The bytes of a ragged last word could land one by one.
-        cdef bint whole_words = copy.nbytes % 4 == 0 and copy.device % 4 == 0
-        cdef bint watched = copy.nbytes == 1 or (
-            whole_words and copy.nbytes <= self.watched_download
+        cdef int status = (
+            driver.copy_down(self.small, copy.device, copy.nbytes, copy.stream)
+            or driver.wait_for_stream(copy.stream)
         )
-        if watched:
-            memset(self.small, UNWRITTEN, copy.nbytes + 3)
-        cdef int status = driver.copy_down(self.small, copy.device, copy.nbytes, copy.stream)
-        cdef bint arrived = (
-            watched and not status and arrives_soon(self.small, copy.nbytes, self.watch_patience)
-        )
-        if not status and not arrived:
-            status = driver.wait_for_stream(copy.stream)
         memcpy(copy.host, self.small, copy.nbytes)
         return status
 

@@ -20,7 +20,7 @@ OUT_OF_MEMORY = 2
 NO_DEVICE = 100
 NOT_READY = 600
 # After one of these, such as an illegal address in a kernel, the context is lost for good.
-FATAL = frozenset((214, 700, 702, 710, 714, 715, 716, 717, 718, 719))
+FATAL = frozenset((214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911))
 
 _P = c_void_p  # a handle or an address
 _SIGNATURES: dict[str, tuple[Any, ...]] = {

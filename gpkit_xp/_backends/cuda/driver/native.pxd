@@ -19,18 +19,23 @@ cdef struct Driver:
     ) noexcept nogil
 
 cdef Driver driver
+cdef uintptr_t first_context  # of GPU 0, once it is made
+
+cdef enum:
+    UNCHANGED = 1  # no context has this address
 
 
 cdef inline uintptr_t enter(uintptr_t context) noexcept nogil:
-    # Returns the context to restore, if another one was current: it is its library's device.
+    # Returns what `leave` must restore: to other libraries, the current context is their device.
     cdef uintptr_t previous = 0
     driver.get_context(&previous)
     if previous == context:
-        return 0
+        return UNCHANGED
     driver.set_context(context)
-    return previous
+    # With no context they use GPU 0, so that one may stay, and later calls need not switch.
+    return UNCHANGED if not previous and context == first_context else previous
 
 
 cdef inline void leave(uintptr_t previous) noexcept nogil:
-    if previous:
+    if previous != UNCHANGED:
         driver.set_context(previous)

@@ -27,6 +27,12 @@ def bind(address_of):
         (<uintptr_t *>&driver)[at] = address_of(name)
 
 
+def set_first_context(uintptr_t context):
+    """Name the context of GPU 0."""
+    global first_context
+    first_context = context
+
+
 cdef class Current:
     """Makes a context current on this thread for one `with` block."""
 

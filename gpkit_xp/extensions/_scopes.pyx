@@ -1,0 +1,69 @@
+"""The `with` blocks that change what a thread does by default.
+
+They are compiled because Python raises `KeyboardInterrupt` at the start of any Python function,
+an `__exit__` included, and the thread would then stay inside the block.
+"""
+
+from cpython.pythread cimport PyThread_get_thread_ident
+
+from contextlib import ContextDecorator
+
+from .._backends import get_backend, override
+from .._core import flush
+
+
+cdef class QueueScope:
+    """Sends this thread's work on a backend to `queue`. Threads may enter it at the same time."""
+
+    cdef object backend, control, queue
+    cdef dict outer  # by thread, the queues to go back to
+
+    def __init__(self, control, queue):
+        self.backend, self.control, self.queue = control.backend, control, queue
+        self.outer = {}
+
+    def __enter__(self):
+        flush(self.backend)
+        self.control.enter(self.queue)
+        outer = self.outer.setdefault(PyThread_get_thread_ident(), [])
+        outer.append(self.backend.set_queue(self.queue))
+        return self
+
+    def __exit__(self, *exception):
+        thread = PyThread_get_thread_ident()
+        if thread not in self.outer:
+            raise RuntimeError("Stream: this thread has not entered the stream that it leaves")
+        try:
+            flush(self.backend)
+        finally:
+            self.backend.set_queue(self.outer[thread].pop())
+            if not self.outer[thread]:
+                del self.outer[thread]
+            self.leave_queue()
+
+    cdef int leave_queue(self) except -1:
+        try:
+            self.control.leave(self.queue)
+        except KeyboardInterrupt:
+            self.control.leave(self.queue)
+            raise
+        return 0
+
+
+class DeviceScope(ContextDecorator):
+    """Makes `device` the default of this thread or task, in a block or a decorated function."""
+
+    def __init__(self, device):
+        self._device = device
+        self._tokens = []
+
+    def _recreate_cm(self):
+        return DeviceScope(self._device)  # threads may call a decorated function at the same time
+
+    def __enter__(self):
+        backend = get_backend(self._device)
+        self._tokens.append(override.set(backend))
+        return backend.device
+
+    def __exit__(self, *exception):
+        override.reset(self._tokens.pop())
