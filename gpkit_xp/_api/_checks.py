@@ -4,6 +4,8 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
+
 from .._core import Array, backend_of
 from .._runtime.backend import Backend
 from .._spec import dtypes
@@ -41,6 +43,7 @@ def require_int(name: str, value: Any, argument: str) -> int:
     if type(value) is int:
         return value
     if not isinstance(value, bool) and hasattr(type(value), "__index__"):
+        refuse_masked(name, value)
         try:
             return operator.index(value)
         except TypeError:
@@ -94,4 +97,13 @@ def refuse_complex_to_real(name: str, source: DType, target: DType) -> None:
         raise TypeError(
             f"{name}: converting {source} to {target} would drop the imaginary part; "
             "choose a part with xp.real or xp.imag first"
+        )
+
+
+def refuse_masked(name: str, value: object) -> None:
+    """Raise if `value` is a NumPy array with masked elements, whose memory holds stand-ins."""
+    is_subclass = type(value) is not np.ndarray and isinstance(value, np.ndarray)
+    if is_subclass and np.any(getattr(value, "mask", False)):
+        raise ValueError(
+            f"{name}: masked elements have no value; replace them with numpy.ma.filled(a, value)"
         )

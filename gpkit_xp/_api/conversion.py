@@ -17,6 +17,7 @@ from .._spec.errors import allow_extra
 from .._spec.shapes import MAX_NDIM
 from . import exchange
 from ._checks import refuse_complex_to_real, require_dtype
+from ._host_values import host_values
 from .creation import filled, scalar_dtype
 from .data_types import convert
 from .joining import stack
@@ -29,6 +30,7 @@ _SCALAR_TYPES = (complex, float, int, bool)
 # Up to this many elements, a nested sequence is walked without first asking if it can fit.
 _SURELY_FITS = 1 << 20
 _RAGGED = "asarray: the nested sequences must form a rectangular array, but their lengths differ"
+_JOIN = "make each entry an array, and join each list with xp.stack"
 _TOO_DEEP = (
     f"asarray: an array has at most {MAX_NDIM} axes, "
     "but the sequence is nested deeper or contains itself"
@@ -49,6 +51,9 @@ def asarray(
     array, or an object with the buffer protocol, `__array__` or `__cuda_array_interface__`.
     Without `device`, host data goes to the default device and device data stays where it is.
 
+    Masked elements raise `ValueError`. The nulls of pandas and Arrow become NaN, and raise it for
+    an integer or boolean `dtype`.
+
     The result shares memory with `obj` where it can: on the same device, with the same dtype and
     aligned elements. It is then read-only if `obj` is. `copy=True` always copies, and `copy=False`
     raises `ValueError` rather than copy.
@@ -65,8 +70,8 @@ def asarray(
         ):
             return obj
         return _from_array(obj, dtype, device, copy)
-    if hasattr(obj, "__cuda_array_interface__"):
-        return _from_array(exchange.from_cuda_interface(obj), dtype, device, copy)
+    if (on_gpu := exchange.from_gpu_array(obj)) is not None:
+        return _from_array(on_gpu, dtype, device, copy)
     backend = get_backend(device)
     if dtype is not None:
         dtype = require_dtype("asarray", dtype, backend)
@@ -74,7 +79,7 @@ def asarray(
         # A fill needs no upload, and fuses.
         dtype = scalar_dtype(type(obj), backend) if dtype is None else dtype
         return filled("asarray", obj, (), dtype, backend)
-    values = _host_memory(obj, copy)
+    values = _host_memory(obj, dtype, copy)
     if values is not None:
         return _from_host(values, dtype, backend, copy)
     if copy is not None and not copy:
@@ -83,7 +88,7 @@ def asarray(
     leaves = _leaves(obj, shape)
     kinds: set[type] = {int} if type(leaves) is range else set(map(type, leaves))
     if kinds == {Array} and len(shape) > 1 and not any(x.ndim for x in leaves):
-        allow_extra(TypeError, "asarray", "a nested sequence of 0-D arrays", "use xp.stack")
+        allow_extra(TypeError, "asarray", "a nested sequence of 0-D arrays", _JOIN)
         return _from_array(reshape(stack(list(leaves)), tuple(shape)), dtype, device, None)
     _refuse_arrays(kinds)
     values = _gather(leaves, kinds, dtype, backend)
@@ -107,18 +112,12 @@ def _from_array(
     return convert(x, dtype, backend)
 
 
-def _host_memory(obj: Any, copy: bool | None) -> NDArray[Any] | None:
+def _host_memory(obj: Any, dtype: DType | None, copy: bool | None) -> NDArray[Any] | None:
     """Return the memory that `obj` exposes as a NumPy array, or None for scalars and sequences."""
-    if isinstance(obj, np.ndarray):
-        if type(obj) is not np.ndarray and np.any(getattr(obj, "mask", False)):
-            raise ValueError(
-                "asarray: an array cannot hold masked elements; replace them with obj.filled(value)"
-            )
-        return np.asarray(obj)
     if isinstance(obj, (list, tuple, range, np.generic, *_SCALAR_TYPES)):
         return None
     if hasattr(obj, "__array__") or hasattr(obj, "__array_interface__"):
-        return np.asarray(obj, copy=False if copy is False else None)
+        return host_values(obj, dtype, copy)
     try:
         return np.asarray(memoryview(obj))
     except TypeError:
@@ -165,6 +164,10 @@ def _is_sequence(kind: type) -> bool:
     return kind is list or (issubclass(kind, Sequence) and not issubclass(kind, str | bytes))
 
 
+def _is_array_like(kind: type) -> bool:
+    return hasattr(kind, "__array__") and not issubclass(kind, np.generic)
+
+
 def _leading_shape(obj: Any) -> list[int]:
     """Return the shape that `obj` must have, judged by its first elements alone."""
     shape: list[int] = []
@@ -207,9 +210,18 @@ def _leaves(obj: Any, shape: list[int]) -> Sequence[Any]:
 
 def _refuse_arrays(kinds: set[type]) -> None:
     if Array in kinds:
-        raise TypeError(
-            "asarray: a sequence must not hold gpkit_xp arrays; join them with xp.stack"
-        )
+        raise TypeError(f"asarray: a sequence must not hold gpkit_xp arrays; {_JOIN}")
+
+
+def _without_missing(item: Any, dtype: DType | None, ndim: int) -> Any:
+    """Return `item`, which must have `ndim` axes, with each array in it as `host_values` has it."""
+    if _is_array_like(type(item)):
+        return host_values(item, dtype, None)
+    if not _is_sequence(type(item)):
+        return item
+    if ndim == 0:
+        raise ValueError(_RAGGED)
+    return [_without_missing(part, dtype, ndim - 1) for part in item]
 
 
 def _gather(
@@ -223,6 +235,9 @@ def _gather(
     if not kinds.issubset(_SCALAR_TYPES):
         if any(map(_is_sequence, kinds)) and not any(issubclass(k, np.ndarray) for k in kinds):
             raise ValueError(_RAGGED)
+        if kinds != {np.ndarray} and any(map(_is_array_like, kinds)):
+            ndim = np.ndim(leaves[0])
+            leaves = [_without_missing(leaf, dtype, ndim) for leaf in leaves]
         try:
             return np.array(leaves)
         except ValueError as error:

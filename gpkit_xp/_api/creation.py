@@ -18,6 +18,7 @@ from .._spec.ops import OP
 from ._checks import (
     common_backend,
     refuse_complex_to_real,
+    refuse_masked,
     require_array,
     require_dtype,
     require_int,
@@ -77,6 +78,7 @@ def _fill_value(name: str, value: Any, backend: Backend) -> tuple[Any, DType]:
         return plain, scalar_dtype(type(value), backend)
     if isinstance(value, Array | np.generic | np.ndarray) and value.ndim == 0:
         allow_extra(TypeError, name, "a 0-d array as fill_value", "pass a Python scalar")
+        refuse_masked(name, value)
         dtype = require_dtype(name, value.dtype)
         return value if isinstance(value, Array) else value.item(), dtype
     raise TypeError(
@@ -197,14 +199,23 @@ def _as(x: Array, dtype: DType) -> Array:
 
 
 def _number(name: str, value: Any, argument: str) -> Any:
-    """Return a Python or NumPy scalar as an int, a float or a complex."""
-    if isinstance(value, np.generic):
+    """Return a Python or NumPy scalar, or a 0-d array, as an int, a float or a complex."""
+    if isinstance(value, Array | np.ndarray) and value.ndim == 0:
+        allow_extra(TypeError, name, f"a 0-d array as {argument}", "pass a Python scalar")
+        refuse_masked(name, value)
+        value = backend_of(value).to_numpy(_core.for_read(value)) if type(value) is Array else value
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, int | float | complex):
         return value
-    if isinstance(value, Array | np.ndarray) and value.ndim == 0 and value.dtype.kind in "iu":
-        return int(value)
     raise TypeError(f"{name}: {argument} must be a Python number, got {type(value).__name__}")
+
+
+def _require_numeric(name: str, dtype: DType) -> None:
+    if dtype not in dtypes.NUMERIC:
+        raise TypeError(
+            f"{name}: dtype must be numeric, got {dtype}; convert the result with xp.astype"
+        )
 
 
 def _integer_range(start: int, count: int, step: int, dtype: DType, backend: Backend) -> Array:
@@ -244,7 +255,7 @@ def arange(
     if dtype is None:
         dtype = dtypes.int64 if integers else backend.default_float
     dtype = require_dtype("arange", dtype, backend)
-    dtypes.require_category("arange", dtype, dtypes.NUMERIC, "the result")
+    _require_numeric("arange", dtype)
     if dtype in dtypes.INTEGER and not integers:
         if numbers[0] % 1 or numbers[2] % 1:
             raise TypeError(
@@ -282,19 +293,26 @@ def linspace(
 ) -> Array:
     """Return `num` evenly spaced floats from `start` to `stop`, which `endpoint` includes.
 
+    An integer `dtype` rounds them down.
+
     >>> [float(t) for t in xp.linspace(0, 1, 3)]
     [0.0, 0.5, 1.0]
     """
     backend = get_backend(device)
+    is_single = _are_single_precision_arrays(start, stop)
     start, stop = _number("linspace", start, "start"), _number("linspace", stop, "stop")
     kind: type = complex if isinstance(start, complex) or isinstance(stop, complex) else float
     start, stop, working = kind(start), kind(stop), scalar_dtype(kind, backend)
+    if dtype is None and is_single:
+        dtype = dtypes.complex64 if kind is complex else dtypes.float32
     dtype = working if dtype is None else require_dtype("linspace", dtype, backend)
-    dtypes.require_category("linspace", dtype, dtypes.FLOATING, "the result")
     refuse_complex_to_real("linspace", working, dtype)
     num = require_int("linspace", num, "num")
     if num < 0:
         raise ValueError(f"linspace: num must not be negative, got {num}")
+    if dtype in dtypes.INTEGER:
+        return _rounded_linspace(start.real, stop.real, num, dtype, backend, endpoint)
+    _require_numeric("linspace", dtype)
     if num < 2:
         return _core.full((num,), start, dtype, backend)
     index = _iota("linspace", num, backend)
@@ -308,6 +326,27 @@ def linspace(
         out = cast(index, working) * (distance / intervals) + start / scale
     out = out if scale == 1 else out * scale
     return _as(ternary(OP["where"], index == intervals, stop, out) if endpoint else out, dtype)
+
+
+def _are_single_precision_arrays(*ends: object) -> bool:
+    """Whether there are arrays among `ends`, and all of them are float32 or complex64."""
+    found = {dtypes.real_of(end.dtype) for end in ends if isinstance(end, Array | np.ndarray)}
+    return found == {dtypes.float32}
+
+
+def _rounded_linspace(
+    start: float, stop: float, num: int, dtype: DType, backend: Backend, endpoint: bool
+) -> Array:
+    """Return the points of `linspace`, rounded down to the integer `dtype`."""
+    allow_extra(TypeError, "linspace", "an integer dtype", "use xp.astype(xp.floor(points), dtype)")
+    last = start if num < 2 else stop if endpoint else stop - (stop - start) / num
+    limits = np.iinfo(dtype)
+    # As a float, the greatest 64-bit integer is one past the range. The cast saturates.
+    beyond = max(limits.max + 1, math.nextafter(limits.max, math.inf))
+    if not (limits.min <= start < beyond and limits.min <= last < beyond):
+        raise OverflowError(f"linspace: the values from {start} to {stop} do not fit in {dtype}")
+    points = linspace(start, stop, num, device=backend.device, endpoint=endpoint)
+    return cast(_core.unary(OP["floor"], points), dtype)
 
 
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:

@@ -118,7 +118,8 @@ def _float_info(dtype: DType) -> FloatInfo:
 def _require_kind(name: str, given: DType | Array, category: Category, other: str) -> DType:
     dtype = _dtype_of(name, given)
     if dtype not in category:
-        raise TypeError(f"{name}: the dtype must be {category.label}, got {dtype}; see xp.{other}")
+        cure = "" if dtype == dtypes.bool_ else f"; see xp.{other}"
+        raise TypeError(f"{name}: the dtype must be {category.label}, got {dtype}{cure}")
     return dtype
 
 

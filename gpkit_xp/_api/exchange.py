@@ -1,5 +1,6 @@
 """Sharing memory with other libraries: DLPack and the CUDA array interface."""
 
+import contextlib
 import operator
 from enum import IntEnum
 from typing import Any
@@ -13,6 +14,7 @@ from .._runtime.backend import Backend
 from .._runtime.primitives.control import Control
 from .._spec import dtypes
 from .._spec.errors import DeviceError
+from ._checks import refuse_masked
 from ._foreign import Foreign, adopt
 from .transfer import move
 
@@ -33,6 +35,7 @@ _TYPE_OF = {"cpu": DLDeviceType.CPU, "cuda": DLDeviceType.CUDA, "opencl": DLDevi
 _KIND_OF: dict[int, str] = {code: kind for kind, code in _TYPE_OF.items()}
 _KIND_OF |= {DLDeviceType.CPU_PINNED: "cpu", DLDeviceType.CUDA_MANAGED: "cuda"}
 _HOST = (int(DLDeviceType.CPU), 0)
+_LEGACY_STREAM = 1
 
 
 def from_dlpack(
@@ -69,10 +72,13 @@ class _CopyNeeded(BufferError, ValueError):
 
 def _import(x: Any, target: Backend | None, copy: bool | None) -> Array:
     if not (hasattr(x, "__dlpack__") and hasattr(x, "__dlpack_device__")):
+        kind = type(x).__name__
+        cure = "pass the array that made the capsule" if kind == "PyCapsule" else "use xp.asarray"
         raise AttributeError(
-            f"from_dlpack: x must have __dlpack__ and __dlpack_device__, got {type(x).__name__}; "
-            "use xp.asarray"
+            f"from_dlpack: x must have __dlpack__ and __dlpack_device__, got {kind}; {cure}"
         )
+    refuse_masked("from_dlpack", x)
+    _refuse_lazy_signs("from_dlpack", x)
     options: dict[str, object] = {"copy": False} if copy is False else {}
     try:
         backend = _backend_at("from_dlpack", x.__dlpack_device__())
@@ -104,7 +110,7 @@ def _import(x: Any, target: Backend | None, copy: bool | None) -> Array:
             return from_dlpack(np.from_dlpack(x, device="cpu"))
         raise BufferError(
             "from_dlpack: an OpenCL buffer belongs to its library's context and cannot be shared; "
-            "pass device= to copy it"
+            "pass device=, and not copy=False, to copy it"
         )
     strides = tensor.strides and [step * tensor.dtype.itemsize for step in tensor.strides]
     if strides and backend.kind == "cuda":
@@ -114,9 +120,57 @@ def _import(x: Any, target: Backend | None, copy: bool | None) -> Array:
     return adopt("from_dlpack", memory, backend, may_copy=copy is not False)
 
 
-def from_cuda_interface(obj: Any) -> Array:
-    """Return an array over the memory that `obj.__cuda_array_interface__` describes."""
-    interface = obj.__cuda_array_interface__
+def _refuse_lazy_signs(name: str, x: Any) -> None:
+    """PyTorch may hold a conjugation or a negation as a flag, which neither protocol carries."""
+    if any(hasattr(x, flag) and getattr(x, flag)() for flag in ("is_conj", "is_neg")):
+        raise BufferError(
+            f"{name}: the tensor is conjugated or negated by a flag that its memory does not show; "
+            "pass x.resolve_conj().resolve_neg()"
+        )
+
+
+def from_gpu_array(obj: Any) -> Array | None:
+    """Return an array over the memory of `obj`, if it has a `__cuda_array_interface__`.
+
+    Our later work waits for the work that its producer has queued.
+    """
+    try:
+        interface = getattr(obj, "__cuda_array_interface__", None)
+    except KeyError as error:  # PyTorch's answer for a dtype that has no type string
+        raise _unnamed_dtype(error.args[0]) from None
+    if interface is None:
+        return None
+    _refuse_lazy_signs("asarray", obj)
+    memory = _described(obj, interface)
+    # PyTorch and JAX name no stream here, but order their work for a DLPack consumer.
+    if interface.get("stream") is None and hasattr(obj, "__dlpack_device__"):
+        with contextlib.suppress(BufferError):  # PyTorch exports only from its current GPU
+            view = for_read(_import(obj, None, None))
+            return wrap(view.strided(view.shape, view.strides, readonly=memory.readonly))
+    if dtypes.code_of(memory.dtype) < 0:
+        raise _unnamed_dtype(interface["typestr"])
+    first = get_backend("cuda")
+    if 0 in memory.shape:
+        return empty(memory.shape, memory.dtype, first)
+    backend = get_backend(f"cuda:{first.get(Control).device_index_of(memory.address) or 0}")
+    if (stream := interface.get("stream")) is not None:
+        backend.get(Control).follow_stream(_require_stream("asarray", stream))
+    elif interface.get("version", 0) >= 3:  # Numba names no stream when it is on this one
+        backend.get(Control).follow_stream(_LEGACY_STREAM)
+    else:  # the producer may be on any stream
+        backend.wait()
+    return adopt("asarray", memory, backend, may_copy=True)
+
+
+def _unnamed_dtype(dtype: object) -> TypeError:
+    return TypeError(
+        f"asarray: __cuda_array_interface__ gives {dtype!r}, which is no dtype of gpkit_xp; "
+        "bfloat16 and FP8 need xp.from_dlpack"
+    )
+
+
+def _described(obj: object, interface: Any) -> Foreign:
+    """Return the memory that the CUDA array `interface` of `obj` describes."""
     try:
         address, readonly = interface["data"]
         address = operator.index(address or 0)
@@ -126,22 +180,9 @@ def from_cuda_interface(obj: Any) -> Array:
         dtype = np.dtype(interface["typestr"])
     except (KeyError, TypeError, ValueError) as error:
         raise BufferError(f"asarray: __cuda_array_interface__ is malformed: {error!r}") from None
-    if dtypes.code_of(dtype) < 0:
-        raise TypeError(
-            f"asarray: __cuda_array_interface__ gives {interface['typestr']!r}, which is no dtype "
-            "of gpkit_xp; bfloat16 and FP8 need xp.from_dlpack"
-        )
     if interface.get("mask") is not None:
         raise TypeError("asarray: masked arrays are not supported; fill the masked elements first")
-    dtype = dtypes.from_code(dtypes.code_of(dtype))
-    first = get_backend("cuda")
-    if 0 in shape:
-        return empty(shape, dtype, first)
-    backend = get_backend(f"cuda:{first.get(Control).device_index_of(address) or 0}")
-    memory = Foreign(obj, address, dtype, shape, strides, bool(readonly))
-    if (stream := interface.get("stream")) is not None:
-        backend.get(Control).follow_stream(_require_stream("asarray", stream))
-    return adopt("asarray", memory, backend, may_copy=True)
+    return Foreign(obj, address, dtype, shape, strides, bool(readonly))
 
 
 def export_dlpack(
@@ -152,14 +193,11 @@ def export_dlpack(
     source = backend_of(x)
     if dl_device == _HOST and source.kind != "cpu" and copy is not False:
         return dlpack.export_download(source.to_numpy(for_read(x)), versioned)
-    try:
-        backend = source if dl_device is None else _backend_at("__dlpack__", dl_device)
-    except DeviceError as error:
-        raise BufferError(f"__dlpack__: {error}") from None
+    backend = source if dl_device is None else _requested_backend(dl_device, x)
     control = backend.get(Control)
     has_streams = control.stream_number() is not None
     if has_streams:
-        stream = 1 if stream is None else _require_stream("__dlpack__", stream)
+        stream = _LEGACY_STREAM if stream is None else _require_stream("__dlpack__", stream)
     elif stream is not None and backend is source:
         raise ValueError(f"__dlpack__: stream must be None on {backend.device}, got {stream!r}")
 
@@ -178,6 +216,20 @@ def export_dlpack(
     if has_streams and isinstance(stream, int):
         control.lead_stream(stream)
     return dlpack.export(x, view, *control.locate(view), dlpack_device(x), versioned, copied)
+
+
+def _requested_backend(dl_device: object, x: Array) -> Backend:
+    """Return the backend whose memory is exactly what `dl_device` names, and can hold `x`."""
+    try:
+        backend = _backend_at("__dlpack__", dl_device)
+    except DeviceError as error:
+        raise BufferError(f"__dlpack__: {error}") from None
+    wanted = _pair("__dlpack__", dl_device, "dl_device")
+    if wanted != (_TYPE_OF[backend.kind], backend.index):  # such as pinned or managed memory
+        raise BufferError(f"__dlpack__: gpkit_xp cannot give memory of DLPack's device {wanted}")
+    if not backend.supports(x.dtype):
+        raise BufferError(f"__dlpack__: {backend.device} has no {x.dtype}")
+    return backend
 
 
 def dlpack_device(x: Array) -> tuple[DLDeviceType, int]:

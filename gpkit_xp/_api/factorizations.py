@@ -181,9 +181,10 @@ def solve(x1: Array, x2: Array, /) -> Array:
     common_backend("solve", x1, x2)
     n = x1.shape[-1]
     if x2.ndim == 0 or x2.shape[-min(x2.ndim, 2)] != n:
+        cure = "; write a stack of vectors as x2[..., None]" if x2.shape[-1:] == (n,) else ""
         raise ValueError(
             f"solve: for x1 of shape {x1.shape}, x2 must have shape ({n},) or (..., {n}, K), "
-            f"got {x2.shape}; write a stack of vectors as x2[..., None]"
+            f"got {x2.shape}{cure}"
         )
     dtype = dtypes.promote("solve", x1.dtype, x2.dtype)
     a, b = (for_read(x if x.dtype == dtype else cast(x, dtype)) for x in (x1, x2))

@@ -28,13 +28,14 @@ from .._spec.errors import allow_extra
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from .._spec.shapes import MAX_NDIM, broadcast_shapes, normalize_axis
-from ._checks import common_backend, require_array
+from ._checks import common_backend, refuse_masked, require_array
 from ._operands import flat
 
 __all__ = ["take", "take_along_axis"]
 
 _GET, _SET = "__getitem__", "__setitem__"
 _ARRAYS = (Array, np.ndarray)
+_INDEX_EVERY_AXIS = "give every axis an integer array, as in x[indices[..., None], xp.arange(n)]"
 
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
@@ -220,7 +221,7 @@ def _mask_in(name: str, x: Array, key: tuple[Any, ...]) -> Array | None:
         if len(key) != 1:
             raise IndexError(
                 f"{name}: a boolean array must be the only index, got {len(key)} indices; "
-                "use xp.take(x, xp.nonzero(mask)[0], axis=...) or xp.where"
+                "put the integer arrays of xp.nonzero(mask) in its place"
             )
         common_backend(name, x, item)
         if item.shape != x.shape[: item.ndim] and (
@@ -246,10 +247,12 @@ class _Lookup(NamedTuple):
 
 def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
     named = sum(item is not None and item is not ... for item in key)
-    if named > x.ndim or (named < x.ndim and not any(item is ... for item in key)):
+    if named > x.ndim:
+        raise IndexError(f"{name}: {named} indices are too many for an array of shape {x.shape}")
+    if named < x.ndim and not any(item is ... for item in key):
         raise IndexError(
-            f"{name}: the index must name all {x.ndim} axes, got {named}; "
-            "to select along one axis, use xp.take(x, indices, axis=...)"
+            f"{name}: the index must name all {x.ndim} axes, got {named}; end it with an ellipsis, "
+            f"as in x[indices, ...], or, to stay in the standard, {_INDEX_EVERY_AXIS}"
         )
     basic: list[Any] = []
     arrays: list[View] = []
@@ -262,7 +265,7 @@ def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
                 IndexError,
                 name,
                 "an integer array beside a slice, an ellipsis or None",
-                "use xp.take(x, indices, axis=...)",
+                _INDEX_EVERY_AXIS,
             )
             axis += x.ndim - named if item is ... else 1
         else:
@@ -311,6 +314,7 @@ def _check_index(name: str, x: Array, item: "Array | np.ndarray[Any, Any]") -> N
         common_backend(name, x, item)
     else:
         allow_extra(IndexError, name, "a NumPy array as an index", "convert it with xp.asarray")
+        refuse_masked(name, item)
 
 
 def _index_array(x: Array, item: "Array | np.ndarray[Any, Any]") -> View:

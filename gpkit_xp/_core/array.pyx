@@ -117,7 +117,7 @@ cdef object item(Array x, str name):
             f"{name}: only a 0-D array converts to a Python scalar, got shape {view.shape}; "
             "index or reduce it first"
         )
-    if name != "bool" and name != "complex" and is_complex(view.code):
+    if name in ("int", "float") and is_complex(view.code):
         raise TypeError(f"{name}: got an array of {view.dtype}; take xp.real(x) first")
     cdef View source = copied_from(view) if is_pending(view) else None
     if source is not None and not is_pending(source):
@@ -207,9 +207,8 @@ cdef class Array:
     def T(self):
         """The transpose of a matrix, as a view."""
         if self.view.ndim != 2:
-            raise ValueError(
-                f"T: x must have 2 dimensions, got shape {self.shape}; use x.mT or xp.permute_dims"
-            )
+            cure = "use x.mT" if self.view.ndim > 2 else "for a column use xp.reshape(x, (-1, 1))"
+            raise ValueError(f"T: x must have 2 dimensions, got shape {self.shape}; {cure}")
         return transposed(self)
 
     @property
@@ -238,8 +237,9 @@ cdef class Array:
 
     def __iter__(self):
         if self.view.ndim != 1:
+            cure = "use xp.unstack(x)" if self.view.ndim else "add an axis with x[None]"
             raise TypeError(
-                f"only a 1-D array can be iterated over, got shape {self.shape}; use xp.unstack(x)"
+                f"only a 1-D array can be iterated over, got shape {self.shape}; {cure}"
             )
         return map(self.__getitem__, range(self.view.size))
 
@@ -441,7 +441,8 @@ cdef class Array:
             TypeError,
             "__array__",
             "converting an array to NumPy implicitly",
-            'use numpy.from_dlpack(x, device="cpu")',
+            'use xp.extensions.to_numpy(x), or for a standard dtype '
+            'numpy.from_dlpack(x, device="cpu")',
         )
         backend = self.view.backend
         if backend.kind == "cpu":
@@ -452,6 +453,12 @@ cdef class Array:
 
     def __repr__(self):
         return delegates.describe(self)
+
+    def __format__(self, str spec):
+        if not spec:
+            return str(self)
+        allow_extra(TypeError, "format", "formatting an array", "format int(x) or float(x)")
+        return format(item(self, "format"), spec)
 
     def __reduce_ex__(self, protocol):
         return delegates.pickle(self, protocol)

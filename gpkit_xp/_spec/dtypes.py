@@ -138,7 +138,9 @@ def require_category(name: str, dtype: DType, category: Category, argument: str 
     """Raise on behalf of function `name` unless `dtype` is in `category`."""
     if dtype not in category:
         article = "an" if category.label[0] in "aeiou8" else "a"
+        cure = "convert it with xp.astype(x, dtype)"
+        if dtype in COMPLEX and bool_ not in category:  # astype makes nothing else of it
+            cure = "choose a part with xp.real or xp.imag first"
         raise TypeError(
-            f"{name}: {argument} must have {article} {category.label} dtype, got {dtype}; "
-            "convert it with xp.astype(x, dtype)"
+            f"{name}: {argument} must have {article} {category.label} dtype, got {dtype}; {cure}"
         )

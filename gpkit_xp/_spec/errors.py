@@ -2,6 +2,8 @@
 
 import os
 
+import numpy as np
+
 
 class DeviceError(RuntimeError):
     """A device is missing or unusable, or its driver or a maths library reported a failure."""
@@ -15,7 +17,7 @@ class CompileError(DeviceError):
     __module__ = "gpkit_xp.extensions"
 
 
-class LinAlgError(ValueError):
+class LinAlgError(np.linalg.LinAlgError):
     """A matrix is singular, indefinite or not finite, or its factorization did not converge."""
 
     __module__ = "gpkit_xp.extensions"

@@ -34,6 +34,16 @@ EXTRAS = {
     "a list in permute_dims": lambda xp, x: xp.permute_dims(x, [1, 0]),
     "a 0-D array in full": lambda xp, x: xp.full((2,), x[1, 1]),
     "a 0-D array in full_like": lambda xp, x: xp.full_like(x, xp.asarray(5)),
+    "0-D bounds in arange": lambda xp, x: xp.arange(x[0, 0], x[2, 3], x[0, 2], dtype=x.dtype),
+    "a 0-D float in arange": lambda xp, x: xp.arange(xp.asarray(2.5)),
+    "a 0-D NumPy array in arange": lambda xp, x: xp.arange(np.array(3)),
+    "0-D bounds in linspace": lambda xp, x: xp.linspace(x[0, 0], x[1, 0], 5),
+    "a 0-D float32 in linspace": lambda xp, x: xp.linspace(0, xp.asarray(np.float32(2)), 5),
+    "a 0-D complex64 in linspace": lambda xp, x: xp.linspace(xp.asarray(np.complex64(2j)), 1, 3),
+    "integers from linspace": lambda xp, x: xp.linspace(-7, 8, 7, dtype=xp.int32),
+    "all bytes from linspace": lambda xp, x: xp.linspace(0, 256, 9, dtype=xp.uint8, endpoint=False),
+    "one integer from linspace": lambda xp, x: xp.linspace(-0.5, 1e9, 1, dtype=xp.int8),
+    "format": lambda xp, x: xp.asarray(list(f"{x[1, 1]:04d} {xp.asarray(2.718):.2f}".encode())),
     "a dtype's name": lambda xp, x: xp.zeros((), dtype=xp.result_type(x, "uint32")),
     "a matrix of 0-D arrays": lambda xp, x: xp.asarray([[x[0, 1], x[2, 2]], [x[1, 0], x[0, 0]]]),
 }
@@ -54,6 +64,26 @@ def test_strict_refuses_an_extra(device, strict, case):
 
 def test_strict_leaves_the_explicit_way_to_the_host(device, strict):
     np.testing.assert_array_equal(np.from_dlpack(dev(VALUES), device="cpu"), VALUES, strict=True)
+
+
+def test_format_takes_every_dtype_and_only_one_element(device):
+    for value, dtype in [(True, bool), (2**64 - 1, "u8"), (1.5 - 2j, "c8"), (0.1, "f2")]:
+        assert f"{dev(value, dtype):>30}" == f"{np.array(value, dtype).item():>30}"
+    assert f"{dev(0.25, xp.extensions.bfloat16):.0%}" == "25%"
+    with pytest.raises(TypeError, match="only a 0-D array"):
+        f"{dev([1.0]):.2f}"
+
+
+def test_format_without_a_spec_is_str(strict):
+    for x in (dev(1.5), dev(VALUES)):
+        assert f"{x}" == str(x)
+
+
+def test_integers_from_linspace_must_fit(device):
+    same(xp.linspace(0, 2**63 - 1, 2, dtype=xp.int64), [0, 2**63 - 1])
+    for start, stop in [(0, 256), (-0.5, 3), (0, np.nan), (np.inf, 0)]:
+        with pytest.raises(OverflowError, match="do not fit in uint8"):
+            xp.linspace(start, stop, 3, dtype=xp.uint8)
 
 
 def test_only_divide_mixes_integers_with_floats(device):

@@ -197,7 +197,7 @@ def test_refusals_say_what_is_wrong(device):
     x, index, mask = dev([[1, 2], [3, 4]]), dev([0, 1]), dev([True, False])
     for message, key in [
         ("must name all 2 axes, got 1", index),
-        ("must name all 2 axes, got 3", (index, index, index)),
+        ("3 indices are too many", (index, index, index)),
         ("do not broadcast", (index, dev([0, 1, 0]))),
         ("must hold integers .* got float32", (index, dev([0, 1], "float32"))),
         ("got a NumPy array of bool", np.array([True, False])),

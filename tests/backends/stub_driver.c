@@ -15,6 +15,7 @@ typedef struct { char *start; size_t size; int type, gpu; } Block;
 
 int stub_launch_status;
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
+_Atomic long stub_device_syncs, stub_per_thread_copies;
 
 static Block blocks[BLOCKS];
 static char contexts[8];
@@ -45,8 +46,9 @@ static int allocate(char **address, size_t size, int type) {
     return OUT_OF_MEMORY;
 }
 
-static int copy(void *target, void *source, size_t size, char *on_device) {
+static int copy(void *target, void *source, size_t size, char *on_device, void *stream) {
     IN_CONTEXT;
+    stub_per_thread_copies += stream == (void *)2;
     if (!block_at(on_device, size)) return INVALID_VALUE;
     memcpy(target, source, size);
     return 0;
@@ -95,7 +97,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(char **context, int device) { *context = contexts + device; return 0; }
 int cuCtxGetCurrent(char **context) { *context = current; return 0; }
 int cuCtxSetCurrent(char *context) { current = context; return 0; }
-int cuCtxSynchronize(void) { IN_CONTEXT; return 0; }
+int cuCtxSynchronize(void) { IN_CONTEXT; stub_device_syncs++; return 0; }
 
 int cuMemGetInfo_v2(size_t *unused, size_t *total) {
     IN_CONTEXT;
@@ -117,8 +119,13 @@ int cuMemFree_v2(char *address) {
 }
 
 int cuMemFreeHost(char *address) { return cuMemFree_v2(address); }
-int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t n, void *s) { return copy(to, from, n, to); }
-int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t n, void *s) { return copy(to, from, n, from); }
+int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t n, void *s) {
+    return copy(to, from, n, to, s);
+}
+
+int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t n, void *s) {
+    return copy(to, from, n, from, s);
+}
 
 int cuPointerGetAttribute(int *value, int attribute, char *address) {
     Block *b = block_at(address, 1);

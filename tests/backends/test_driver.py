@@ -124,6 +124,27 @@ print(current.value)
     assert run(OPEN_STUB + code, **stub, STUB_GPUS=2) == "1234\n"
 
 
+def test_a_thread_without_a_context_keeps_gpu_0_as_its_device(stub):
+    code = """
+def current():
+    context = ctypes.c_void_p()
+    stub.cuCtxGetCurrent(ctypes.byref(context))
+    return context.value
+def use(device):
+    with E.Stream(device=device):
+        x = xp.asarray(np.ones(1 << 19), device=device)
+        E.to_numpy(x + x), float(x[0])
+    E.synchronize(), E.empty_cache()
+use("cuda:1")
+assert current() is None
+use("cuda:0")
+first = current()
+use("cuda:1")
+assert current() == first
+"""
+    assert run(OPEN_STUB + code, **stub, STUB_GPUS=2) == ""
+
+
 def test_large_copies_keep_every_byte(stub):
     code = """
     values = np.random.default_rng(0).integers(0, 256, 40 << 20, np.uint8)
@@ -144,17 +165,62 @@ for size in (TUNING.thread_share - 1, TUNING.thread_share):
     assert run(OPEN_STUB + TRANSFER_TUNING + code, **stub).split() == ["False", "True"]
 
 
-def test_a_download_is_watched_then_waited_for_then_takes_lanes(stub):
+def test_a_download_is_waited_for_and_takes_lanes_above_its_threshold(stub):
     code = """
-watched, small = TUNING.watched_download, TUNING.small_download
-for size in (1, 3, watched, watched + 4, small, small + 1):
+for size in (1, 8, TUNING.small_download, TUNING.small_download + 1):
     x = xp.asarray(np.ones(size, np.uint8))
     syncs = live("syncs")
     assert E.to_numpy(x).all()
-    print("lanes" if live("events") else "waited" if live("syncs") > syncs else "watched")
+    print("lanes" if live("events") else "waited" if live("syncs") > syncs else "unsure")
 """
     routes = run(OPEN_STUB + TRANSFER_TUNING + code, **stub).split()
-    assert routes == ["watched", "waited", "watched", "waited", "waited", "lanes"]
+    assert routes == ["waited", "waited", "waited", "lanes"]
+
+
+def test_no_lane_copies_on_its_own_per_thread_stream(stub):
+    code = """
+values = np.arange(1 << 20)
+with E.Stream(2):
+    assert np.array_equal(E.to_numpy(xp.asarray(values)), values)
+print(live("per_thread_copies"))
+"""
+    assert run(OPEN_STUB + code, **stub) == "0\n"
+
+
+def test_asarray_orders_its_work_after_every_kind_of_producer(stub):
+    code = """
+x = xp.asarray(np.arange(4.0))
+def producer(dlpack=None, **changes):
+    members = {"__cuda_array_interface__": x.__cuda_array_interface__ | changes}
+    if dlpack:
+        members |= {"__dlpack__": dlpack, "__dlpack_device__": x.__dlpack_device__}
+    return type("Producer", (), members)()
+def export(self, stream, **options):
+    asked.append(stream)
+    return x.__dlpack__(stream=-1, **options)
+def refuse(self, **options):
+    raise BufferError
+asked, other = [], E.Stream()
+with E.Stream() as ours:
+    E.to_numpy(x)
+    for theirs in (
+        producer(stream=other.__cuda_stream__()[1]),
+        producer(stream=None),
+        producer(export, stream=None, version=2),
+        producer(refuse, stream=None, version=2),
+        producer(stream=None, version=2),
+    ):
+        before = live("waits"), live("device_syncs")
+        assert E.to_numpy(xp.asarray(theirs, copy=False)).tolist() == [0, 1, 2, 3]
+        print(live("waits") - before[0], live("device_syncs") - before[1])
+assert asked == [ours.__cuda_stream__()[1]]
+frozen = producer(export, stream=None, data=(x.__cuda_array_interface__["data"][0], True))
+assert "read-only" in fails(ValueError, lambda: xp.asarray(frozen).__setitem__(0, 1.0))
+frozen.is_conj = lambda: True
+assert "resolve_conj" in fails(BufferError, lambda: xp.asarray(frozen))
+"""
+    waits = run(OPEN_STUB + code, **stub).splitlines()
+    assert waits == ["1 0", "1 0", "0 0", "0 1", "0 1"]  # of a stream, and of the host
 
 
 def test_driver_objects_and_memory_go_back(stub):
@@ -195,6 +261,19 @@ E.synchronize()
 print(E.is_cuda_available(), float(xp.sum(xp.ones(3, device="cpu"))))
 """
     assert run(OPEN_STUB + code, **stub) == "False 3.0\n"
+
+
+def test_every_error_that_cuda_calls_sticky_stays(stub):
+    sticky = [226, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911]
+    code = f"""
+from gpkit_xp._backends import get_backend
+x, status = xp.asarray(np.zeros(4)), ctypes.c_int.in_dll(stub, "stub_launch_status")
+for status.value in {sticky}:
+    assert "restart the process" in fails(E.DeviceError, lambda: E.evaluate(x + x)), status
+    assert not E.is_cuda_available()
+    get_backend().failure = None
+"""
+    assert run(OPEN_STUB + code, **stub) == ""
 
 
 def test_the_report_names_the_cures_and_passes_on_the_cpu(stub):

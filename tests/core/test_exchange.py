@@ -200,6 +200,9 @@ def test_bad_export_options_are_refused(device):
         ({"max_version": 1}, TypeError),
         ({"dl_device": "cpu"}, TypeError),
         ({"dl_device": (10, 0)}, BufferError),
+        ({"dl_device": (3, 0)}, BufferError),  # pinned
+        ({"dl_device": (13, 0)}, BufferError),  # managed
+        ({"dl_device": (1, 1)}, BufferError),
         ({"dl_device": (2, 999)}, BufferError),
         ({"copy": "yes"}, TypeError),
     ):
@@ -310,6 +313,24 @@ def test_our_deleter_frees_the_memory_from_any_thread(device, call):
     xp.empty(1000).__dlpack__()  # a capsule that nobody takes frees its own
     extensions.synchronize()
     assert counter("bytes_in_use") == before
+
+
+@pytest.mark.parametrize("call", [call_here, call_on_native_thread])
+def test_a_consumer_may_call_the_deleter_and_leave_the_capsule_unused(device, call):
+    """PyTorch does, when it refuses a tensor."""
+    x = dev([1.0, 2.0])
+    capsule = x.__dlpack__(max_version=(1, 0))
+    tensor = look_into(capsule)
+    call(tensor.deleter, ctypes.addressof(tensor))
+    later = [x.__dlpack__(max_version=(1, 0)) for _ in range(8)]  # one takes the freed address
+    producer = Old(x)
+    producer.__dlpack__ = lambda capsule=capsule, **_: capsule
+    with pytest.raises(BufferError, match="already freed"):
+        xp.from_dlpack(producer)
+    del capsule
+    for capsule in later:
+        producer.__dlpack__ = lambda capsule=capsule, **_: capsule
+        same(xp.from_dlpack(producer), [1.0, 2.0])
 
 
 def test_our_deleter_may_run_after_python_has_ended(device):

@@ -39,6 +39,12 @@ def cupy():
 
 
 @pytest.fixture
+def jax():
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    return pytest.importorskip("jax")
+
+
+@pytest.fixture
 def late_copy():
     """Queues a copy of 32 floats that happens a long while later."""
     kernel = extensions.jit(LATE_COPY, "late_copy")
@@ -64,11 +70,12 @@ def described(**changes):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_torch_shares_every_dtype_and_layout(torch, dtype):
+@pytest.mark.parametrize("protocol", [xp.from_dlpack, xp.asarray])
+def test_torch_shares_every_dtype_and_layout(torch, dtype, protocol):
     values = np.arange(24).reshape(4, 6).astype(dtype)
     ours, theirs = dev(values), torch.from_numpy(values).cuda()
     for key in FORWARD:
-        exported, imported = torch.from_dlpack(ours[key]), xp.from_dlpack(theirs[key], copy=False)
+        exported, imported = torch.from_dlpack(ours[key]), protocol(theirs[key], copy=False)
         np.testing.assert_array_equal(exported.cpu().numpy(), values[key], strict=True)
         same(imported, values[key])
         if imported.size:
@@ -112,9 +119,7 @@ def test_cupy_shares_every_dtype_and_layout(cupy, dtype, protocol):
             assert exported.strides == values[key].strides
 
 
-def test_jax_shares_every_dtype():
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    jax = pytest.importorskip("jax")
+def test_jax_shares_every_dtype(jax):
     narrow = [extensions.bfloat16, extensions.float8_e4m3fn, extensions.float8_e5m2]
     with jax.enable_x64(True):
         for dtype in (*DTYPES, *narrow):
@@ -197,6 +202,62 @@ def test_an_import_waits_for_their_slow_kernel(cupy, protocol, ours):
         imported = protocol(theirs)
         assert not stream.done
         same(imported, [7] * 32, np.float32)
+
+
+@pytest.mark.parametrize("protocol", [xp.from_dlpack, xp.asarray])
+@pytest.mark.parametrize("ours", [0, 2, None], ids=["default", "per-thread", "own"])
+def test_an_import_waits_for_torchs_stream(torch, protocol, ours):
+    theirs = torch.zeros(32, device="cuda")
+    theirs.fill_(0), torch.cuda._sleep(1), torch.cuda.synchronize()  # which loads the kernels
+    with Stream(ours), torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(CYCLES)
+        theirs.fill_(7)
+        same(protocol(theirs), [7] * 32, np.float32)
+
+
+def test_an_interface_without_a_stream_waits_for_the_device(torch):
+    theirs = torch.zeros(32, device="cuda")
+    theirs.fill_(0), torch.cuda._sleep(1), torch.cuda.synchronize()
+    bare = type("Bare", (), {"__cuda_array_interface__": theirs.__cuda_array_interface__})()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(CYCLES)
+        theirs.fill_(7)
+        same(xp.asarray(bare), [7] * 32, np.float32)
+
+
+def test_asarray_waits_for_jax_and_never_writes_to_it(jax):
+    @jax.jit
+    def slow(start):
+        return jax.lax.fori_loop(0, 2000, lambda _, a: jax.numpy.roll(a, 1) + 1, start)
+
+    start = jax.numpy.zeros(1 << 22, "float32")
+    slow(start - 5).block_until_ready()
+    imported = xp.asarray(slow(start), copy=False)
+    assert (host(imported) == 2000).all()
+    with pytest.raises(ValueError, match="read-only"):
+        imported += 1
+
+
+@pytest.mark.parametrize("protocol", [xp.from_dlpack, xp.asarray])
+def test_torchs_lazy_signs_are_refused_until_they_are_resolved(torch, protocol):
+    conjugate = torch.tensor([1 + 2j], device="cuda").conj()
+    for lazy, expected in ((conjugate, 1 - 2j), (conjugate.imag, -2)):
+        with pytest.raises(BufferError, match="resolve_conj"):
+            protocol(lazy)
+        assert complex(protocol(lazy.resolve_conj().resolve_neg())[0]) == expected
+
+
+def test_an_upload_on_the_per_thread_stream_keeps_its_place(late_copy):
+    ones, source = np.ones(16 << 20, np.float32), filled(7)
+    host(xp.asarray(ones))  # which starts the threads that copy
+    with Stream(2):
+        x = xp.empty(ones.size, dtype=xp.float32)
+        for start in range(0, x.size, x.size // 8):
+            late_copy(x[start + (1 << 20) :], source)
+        del x  # the upload gets its memory
+        y = xp.asarray(ones)
+    extensions.synchronize()
+    assert (host(y) == 1).all()
 
 
 def test_exported_memory_is_not_reused_while_their_stream_reads_it(cupy):

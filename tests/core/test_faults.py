@@ -1,6 +1,7 @@
 """Threads, interrupts, exit, fork and exhausted memory."""
 
 import gc
+import itertools
 import pickle
 import re
 import signal
@@ -109,6 +110,54 @@ def test_ctrl_c_stops_a_long_loop_and_the_arrays_stay_right(device):
     assert not re.search("Warning|Traceback", errors)
 
 
+def interrupt_at_call(number, work):
+    """Run `work`, with Ctrl-C at the start of the `number`th Python function. Return if it came."""
+    calls = itertools.count()
+
+    def trace(frame, event, _):
+        if next(calls) == number:
+            raise KeyboardInterrupt
+
+    outer = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        work()
+    except KeyboardInterrupt as interrupt:
+        return interrupt  # whose traceback keeps every frame alive, as a shell does
+    finally:
+        sys.settrace(outer)
+
+
+@pytest.mark.parametrize("kind", ["Stream", "borrowed Stream", "default_device"])
+def test_ctrl_c_leaves_no_thread_inside_a_block(device, kind):
+    backend, other = get_backend(), extensions.Stream()
+    scope = {
+        "Stream": lambda: other,
+        "borrowed Stream": lambda: extensions.Stream(other) if backend.kind == "cuda" else other,
+        "default_device": lambda: extensions.default_device("cpu"),
+    }[kind]
+
+    def work():
+        with scope():
+            pass
+
+    for number in itertools.count():
+        interrupt = interrupt_at_call(number, work)
+        assert get_backend() is backend
+        assert backend.queue is backend.default_queue
+        if interrupt is None:
+            break
+    assert number > 2
+
+
+def test_default_device_also_decorates_a_function(device):
+    @extensions.default_device("cpu")
+    def work(_):
+        return str(xp.ones(()).device)
+
+    assert in_threads(device, work) == ["cpu"] * 8
+
+
 def test_ctrl_c_in_the_first_run_of_nvrtc_is_a_keyboard_interrupt():
     code = """
     import signal, threading
@@ -196,6 +245,13 @@ def test_fork_works_before_use_and_fails_clearly_after(device):
     assert before == on_cpu == parent == "8.0"
     for line in (inherited, fresh):
         assert re.search("8.0" if device == "cpu" else "forked .*'spawn'", line)
+
+
+def test_numpys_linalg_error_catches_ours(device):
+    with pytest.raises(np.linalg.LinAlgError, match="cholesky") as caught:
+        xp.linalg.cholesky(dev(-np.eye(3)))
+    assert isinstance(caught.value, extensions.LinAlgError)
+    assert isinstance(caught.value, ValueError)
 
 
 def test_our_exceptions_pickle(device):

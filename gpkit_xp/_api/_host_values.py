@@ -1,0 +1,77 @@
+"""Reads the host arrays, columns and tables of other libraries. No missing value gets a number."""
+
+from numbers import Complex, Integral, Number, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._spec import dtypes
+from .._spec.dtypes import DType
+from ._checks import refuse_masked
+
+# These mark a column or a table, which gives NumPy its nulls as NaN or as objects.
+_TABLE_METHODS = ("isna", "isnull", "__arrow_c_array__", "__arrow_c_stream__")
+_NULL_TYPES = ("NoneType", "NAType")  # by name, so that pandas need not be imported
+
+
+def host_values(obj: Any, dtype: DType | None, copy: bool | None) -> NDArray[Any]:
+    """Return `obj`, which NumPy takes for an array, as a plain one that can be cast to `dtype`."""
+    if type(obj) is np.ndarray:
+        return obj
+    values: NDArray[Any] = np.array(obj, copy=False if copy is False else None, subok=True)
+    refuse_masked("asarray", values)
+    values = np.asarray(values)
+    if values.dtype == object and copy is not False and not isinstance(obj, np.ndarray):
+        values = _numbers(obj, values, dtype)
+    needs_every_value = dtype is not None and dtype.kind in "biu"
+    may_hold_nulls = values.dtype.kind in "fc" and _is_table(obj)
+    if needs_every_value and may_hold_nulls and np.isnan(values).any():
+        raise _missing(obj, dtype)
+    return values
+
+
+def _is_table(obj: object) -> bool:
+    return any(hasattr(obj, method) for method in _TABLE_METHODS)
+
+
+def _numbers(obj: Any, objects: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
+    """Return the `objects` that `obj` gave, as a table of mixed dtypes does, in a wide dtype."""
+    kinds = set(map(type, objects.flat))
+    nulls = {kind for kind in kinds if kind.__name__ in _NULL_TYPES}
+    numbers = {kind for kind in kinds if issubclass(kind, Number | np.bool_)}
+    if others := kinds - nulls - numbers:
+        names = ", ".join(sorted(kind.__name__ for kind in others))
+        raise TypeError(f"asarray: the elements must be booleans or numbers, got {names}")
+    if dtype is None:
+        raise TypeError(
+            f"asarray: the elements of this {type(obj).__name__} have no common dtype; "
+            "pass one, such as dtype=xp.float32"
+        )
+    if nulls and dtype.kind in "biu":
+        raise _missing(obj, dtype)
+    if nulls:
+        is_null = np.fromiter((type(x) in nulls for x in objects.flat), bool, objects.size)
+        obj = np.where(is_null.reshape(objects.shape), np.nan, objects)
+    # NumPy's cast to `dtype` itself would not saturate as ours does.
+    wide = _wide_dtype(numbers, dtype)
+    try:
+        return np.asarray(obj, wide)
+    except OverflowError as error:
+        raise OverflowError(f"asarray: a value does not fit in {wide}: {error}") from None
+
+
+def _wide_dtype(kinds: set[type], dtype: DType) -> DType:
+    """Return a dtype that holds numbers of these `kinds` on their way to `dtype`."""
+    if any(issubclass(kind, Complex) and not issubclass(kind, Real) for kind in kinds):
+        return dtypes.complex128
+    if dtype.kind in "iu" and all(issubclass(kind, Integral | np.bool_) for kind in kinds):
+        return dtypes.uint64 if dtype == dtypes.uint64 else dtypes.int64
+    return dtypes.float64
+
+
+def _missing(obj: object, dtype: DType | None) -> ValueError:
+    return ValueError(
+        f"asarray: this {type(obj).__name__} has missing values, which {dtype} cannot hold; "
+        "fill them first, or get NaN with dtype=xp.float32"
+    )
