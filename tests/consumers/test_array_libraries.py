@@ -1,5 +1,8 @@
 """array-api-compat, array-api-extra, einops and xarray on our arrays."""
 
+import re
+from pathlib import Path
+
 import array_api_compat as compat
 import array_api_extra as xpx
 import numpy as np
@@ -7,6 +10,8 @@ import pytest
 import xarray
 from einops import array_api as einops
 from helpers import dev, host, same
+from manual import names, table
+from packaging.version import Version
 
 import gpkit_xp as xp
 
@@ -105,3 +110,40 @@ def test_xarray_skips_nan_and_gives_values(device):
     values = np.where(MATRIX > 1, np.nan, MATRIX)
     means = labelled(dev(values)).mean("time")
     np.testing.assert_allclose(means.values, np.nanmean(values, 0))
+    assert type(means.data) is type(labelled(dev(values)).cumsum("time").data) is np.ndarray
+
+
+XARRAY_FAILS = {
+    "rolling": lambda a: a.rolling(time=2).mean(),
+    "dot": lambda a: a.dot(a),
+    "std": lambda a: a.std(skipna=False),
+    "var": lambda a: a.var(skipna=False),
+    "where": lambda a: a.where(a > 0),
+}
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize(
+    ("name", "need"),
+    [
+        (name, names(need)[0])
+        for what, need in table("What fails in xarray")
+        for name in names(what)
+    ],
+)
+def test_xarray_fails_as_the_manual_says(device, name, need):
+    with pytest.raises((AttributeError, TypeError, ValueError), match=need):
+        XARRAY_FAILS[name](labelled(dev(MATRIX)))
+
+
+TESTS = {"scikit-learn": "test_sklearn.py", "SciPy": "test_scipy.py", "Cubed": "test_cubed.py"}
+
+
+@pytest.mark.parametrize(("library", "versions", "works"), table("Library"), ids=lambda s: s[:16])
+def test_the_manual_names_only_what_is_tested(library, versions, works):
+    here = Path(__file__)
+    source = here.with_name(TESTS.get(library, here.name)).read_text()
+    assert [name for name in names(works) if not re.search(rf"\b{name}\b", source)] == []
+    requirements = (here.parents[2] / "pyproject.toml").read_text()
+    (oldest,) = re.findall(rf'"{library.lower()}>=([\d.]+)"', requirements)
+    assert Version(oldest) <= Version(versions.split(",")[0])

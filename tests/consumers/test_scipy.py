@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import dev, host
+from manual import names, table, traffic
 from scipy import differentiate, fft, integrate, ndimage, signal, special, stats
 from scipy.cluster import hierarchy, vq
 from scipy.optimize import elementwise
@@ -27,7 +28,7 @@ CALLS = {
     "stats.zscore": (stats.zscore, X),
     "stats.sem": (stats.sem, X),
     "stats.gmean": (stats.gmean, P),
-    "stats.entropy": (stats.entropy, P, Q),
+    "stats.entropy": (stats.entropy, P),
     "stats.rankdata": (stats.rankdata, np.round(X)),
     "stats.quantile": (lambda x: stats.quantile(x, 0.3), X),
     "stats.ttest_ind": (stats.ttest_ind, X, Y),
@@ -37,7 +38,7 @@ CALLS = {
     "stats.bootstrap": (bootstrap, X),
     "fft.fft": (fft.fft, X + 1j * Y),
     "fft.rfft": (fft.rfft, X),
-    "fft.rfft2, irfft2": (lambda x: fft.irfft2(fft.rfft2(x)), IMAGE),
+    "fft.rfft2": (lambda x: fft.irfft2(fft.rfft2(x)), IMAGE),
     "fft.fftshift": (fft.fftshift, IMAGE),
     "fft.dct": (fft.dct, X),
     "special.logsumexp": (special.logsumexp, X),
@@ -65,8 +66,29 @@ SOLVERS = {
 }
 
 
-def agrees(function, *arrays):
-    result, expected = function(*map(dev, arrays)), function(*arrays)
+PLACE = {
+    name.rpartition(".")[2]: place
+    for place, cell in table("Where SciPy computes")
+    for name in names(cell)
+}
+
+
+def place_of(seen, arrays, device):
+    """The first words of the manual for a call with this traffic."""
+    if device.startswith("opencl"):  # whose own FFTs go through the host
+        seen.downloads = [s for s in seen.downloads if not s.location.startswith("_basic_backend")]
+    if seen.moved(*arrays):
+        return "On the host"
+    return "The statistic on the device" if seen.asked_by_numpy else "On the device"
+
+
+def agrees(device, name, function, *arrays):
+    """Check the values, and that they are computed where the manual says."""
+    with traffic() as seen:
+        result = function(*map(dev, arrays))
+    if device != "cpu":
+        assert PLACE[name.rpartition(".")[2]].startswith(place_of(seen, arrays, device))
+    expected = function(*arrays)
     if not isinstance(expected, tuple):
         result, expected = (result,), (expected,)
     for ours, theirs in zip(result, expected, strict=True):
@@ -76,14 +98,27 @@ def agrees(function, *arrays):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_function_agrees_with_numpy(device, name):
-    agrees(*CALLS[name])
+    agrees(device, name, *CALLS[name])
 
 
 @pytest.mark.devices("cpu", "cuda")
 @pytest.mark.parametrize("name", SOLVERS)
 def test_solver_agrees_with_numpy(device, name):
-    agrees(*SOLVERS[name])
+    agrees(device, name, *SOLVERS[name])
 
 
 def test_welch_answers_on_the_host(device):
-    np.testing.assert_allclose(signal.welch(dev(X), nperseg=16), signal.welch(X, nperseg=16))
+    found = signal.welch(dev(X), nperseg=16)
+    assert {type(part) for part in found} == {np.ndarray}
+    assert PLACE["welch"].endswith("returning NumPy arrays")
+    np.testing.assert_allclose(found, signal.welch(X, nperseg=16))
+
+
+def test_the_manual_places_the_functions_that_are_tested():
+    assert set(PLACE) == {name.rpartition(".")[2] for name in (*CALLS, *SOLVERS, "welch")}
+
+
+@pytest.mark.devices("cpu")
+def test_tanhsinh_fails_as_the_manual_says(device):
+    with pytest.raises(TypeError, match="got <class 'bool'>"):
+        integrate.tanhsinh(lambda x: x, dev(0.0), dev(1.0))

@@ -2,11 +2,13 @@
 
 import copy
 import pickle
+import re
 
 import numpy as np
 import pytest
 import sklearn
 from helpers import dev, host
+from manual import names, table
 from sklearn import preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.covariance import OAS, LedoitWolf
@@ -117,6 +119,12 @@ def test_every_estimator_that_declares_support_is_tested():
     declared = {type(e) for e in _tested_estimators() if get_tags(e).array_api_support}
     assert len(declared) > 15
     assert declared <= {*map(type, ESTIMATORS.values()), *ENCODERS}
+
+
+def test_the_manual_lists_the_estimators_that_are_tested():
+    cells = ", ".join(cell for _, cell in table("Kind"))
+    newer = set(re.findall(r"\*`(\w+)", cells)) if OLD else set()
+    assert set(names(cells)) - newer == {type(e).__name__ for e in ESTIMATORS.values()}
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

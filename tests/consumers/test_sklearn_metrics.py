@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 import sklearn
 from helpers import dev
-from sklearn import metrics
+from manual import names, table, traffic
+from sklearn import cluster, ensemble, linear_model, metrics, svm
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import pairwise
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 
 import gpkit_xp as xp
 
@@ -66,7 +70,8 @@ CALLS = [
     pytest.param(weighted("r2_score"), (TARGET, ESTIMATE, WEIGHTS), id="weighted-r2"),
     pytest.param(weighted("median_absolute_error"), (TARGET, ESTIMATE, WEIGHTS), id="weighted-mae"),
 ]
-if not sklearn.__version__.startswith("1.9."):  # there, these step outside the standard
+OLD = sklearn.__version__.startswith("1.9.")
+if not OLD:  # there, these step outside the standard
     CALLS += [
         *calls("matthews_corrcoef", LABELS, OTHER_LABELS),
         *calls("roc_auc_score roc_curve", BITS, SCORES),
@@ -75,11 +80,18 @@ if not sklearn.__version__.startswith("1.9."):  # there, these step outside the 
     ]
 
 
+DOWNLOADERS = {name for row in table("Metric that downloads") for name in names(row[0])}
+
+
 @pytest.mark.parametrize(("metric", "arrays"), CALLS)
 def test_metric_agrees_with_numpy(device, metric, arrays):
     expected = metric(*arrays)
-    with sklearn.config_context(array_api_dispatch=True):
+    with sklearn.config_context(array_api_dispatch=True), traffic() as seen:
         result = metric(*map(dev, arrays))
+    if device != "cpu":
+        name = getattr(metric, "func", metric).__name__
+        is_binary_brier = "brier" in name and arrays[0] is BITS
+        assert seen.moved(arrays[0]) == (name in DOWNLOADERS and not is_binary_brier)
     if not isinstance(expected, tuple):
         result, expected = (result,), (expected,)
     for ours, theirs in zip(result, expected, strict=True):
@@ -87,3 +99,67 @@ def test_metric_agrees_with_numpy(device, metric, arrays):
             assert ours.__array_namespace__() is xp
         tolerance = 1e-5 if arrays[0].dtype == np.float32 else 1e-9
         np.testing.assert_allclose(np.asarray(ours), theirs, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.devices("opencl", "cuda")
+def test_strict_does_not_stop_a_download_through_dlpack(device, strict):
+    with sklearn.config_context(array_api_dispatch=True), traffic() as seen:
+        metrics.confusion_matrix(dev(LABELS), dev(OTHER_LABELS))
+    assert seen.moved(LABELS)
+
+
+INDICATORS = np.eye(3, dtype=int)[LABELS]
+FAILING = {
+    name: (getattr(metrics, name), *arrays)
+    for group, arrays in {
+        "roc_curve roc_auc_score hinge_loss": (BITS, SCORES),
+        "matthews_corrcoef class_likelihood_ratios": (BITS, OTHER_BITS),
+        "silhouette_score": (POINTS, LABELS),
+        "top_k_accuracy_score": (LABELS, PROBABILITIES),
+        "coverage_error dcg_score ndcg_score": (INDICATORS, PROBABILITIES),
+        "label_ranking_loss label_ranking_average_precision_score": (INDICATORS, PROBABILITIES),
+    }.items()
+    for name in group.split()
+} | {
+    type(estimator).__name__: (estimator.fit, POINTS, BITS)
+    for estimator in (
+        CalibratedClassifierCV(GaussianNB(), method="temperature", cv=2),
+        cluster.KMeans(2),
+        ensemble.RandomForestClassifier(2),
+        linear_model.LinearRegression(),
+        svm.SVC(),
+    )
+}
+FAILING["classification_report"] = (
+    partial(metrics.classification_report, target_names=["no", "yes"]),
+    BITS,
+    OTHER_BITS,
+)
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize(
+    ("name", "release"),
+    [(name, row[1]) for row in table("What fails in scikit-learn") for name in names(row[0])],
+)
+def test_what_the_manual_says_fails_does_and_works_on_host_copies(device, name, release):
+    function, *arrays = FAILING[name]
+    ours = [dev(x) for x in arrays]
+    with sklearn.config_context(array_api_dispatch=True):
+        if release == "Both" or OLD:
+            with pytest.raises((AttributeError, IndexError, TypeError)):
+                function(*ours)
+        else:
+            assert function(*ours) is not None
+        assert function(*map(xp.extensions.to_numpy, ours)) is not None
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_scoring_by_roc_auc_gives_nan_on_the_old_release_alone(device):
+    labels = (POINTS[:, 0] > 0.5).astype(int)
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": [1e3, 1e-9]}, scoring="roc_auc", cv=2)
+    expected = sklearn.clone(search).fit(POINTS, labels).cv_results_["mean_test_score"]
+    with sklearn.config_context(array_api_dispatch=True):
+        scores = search.fit(dev(POINTS), dev(labels)).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(scores, [np.nan, np.nan] if OLD else expected)
