@@ -12,6 +12,7 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 
 # SciPy reads this when it is imported, which JAX does.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
@@ -19,14 +20,14 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 import gpkit_xp as xp
 
 from . import chart, groups, report
-from .case import Sizes
+from .case import Sizes, full_name
 from .libraries import PEERS, load_ours, load_peer
-from .results import OURS, Results
+from .results import OURS, Results, Row
 from .run import Session, copy_bandwidth, run_group
 
-_FIRST = ("call", "map", "reduce", "algo", "linalg", "program", "sklearn", "transfer")
-_FOUND = sorted(module.name for module in pkgutil.iter_modules(groups.__path__))
-GROUPS = [*_FIRST, *(name for name in _FOUND if name not in _FIRST and name[0] != "_")]
+_FIRST = ("call", "map", "reduce", "algo", "linalg", "program", "application", "sklearn")
+_FOUND = sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(groups.__path__))
+GROUPS = [*_FIRST, *(name for name in _FOUND if name not in _FIRST)]
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -34,13 +35,17 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)} (default: all)")
     add("--cases", nargs="+", default=(), metavar="TEXT", help="only names that contain a TEXT")
-    add("--peers", nargs="*", choices=PEERS, help="default: those that suit the device and group")
+    add("--list", action="store_true", help="print the names of the groups' cases; run nothing")
+    peers = parser.add_mutually_exclusive_group().add_argument
+    peers("--peers", nargs="*", choices=PEERS, help="default: those that suit the device and group")
+    peers("--alone", action="store_true", help="time only gpkit-xp, and check nothing")
     add("--device", help="ours (default: the default device)")
     add("--offsets", nargs="+", type=int, default=[0], metavar="N", help="add each to the sizes")
     add("--scale", type=float, default=1.0, help="this share of the elements, for small machines")
     add("--warm", action="store_true", help="check, but time nothing: it fills the kernel caches")
     add("--json", type=Path, metavar="FILE", help="save the results")
     add("--load", nargs="+", type=Path, metavar="FILE", help="show saved results; run nothing")
+    add("--baseline", type=Path, metavar="FILE", help="compare our times with those of a saved run")
     add("--chart", type=Path, metavar="FILE", help="draw the ratios, as .svg or .png")
     options = parser.parse_args(argv)
     if unknown := set(options.groups) - set(GROUPS):
@@ -50,12 +55,36 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _run(options: argparse.Namespace) -> Results:
-    ours = load_ours(options.device)
-    session = Session(ours, options.peers, options.cases, timed=not options.warm)
-    modules = {
-        n: importlib.import_module(f"{groups.__name__}.{n}") for n in options.groups or GROUPS
+def _modules(options: argparse.Namespace) -> dict[str, ModuleType]:
+    return {
+        name: importlib.import_module(f"{groups.__name__}.{name.replace('-', '_')}")
+        for name in options.groups or GROUPS
     }
+
+
+def _list(options: argparse.Namespace) -> None:
+    for module in _modules(options).values():
+        if hasattr(module, "GROUP"):
+            for case in module.GROUP.cases(Sizes(options.scale)):
+                print(full_name(case.section, case.name))
+
+
+def _print_tables(rows: list[Row], results: Results, baseline: Results | None) -> None:
+    if baseline:
+        rows = baseline.as_baseline_of(rows)
+    if rows:
+        print(report.tables(rows, results.bandwidth), flush=True)
+
+
+def _heading(results: Results, baseline: Results | None) -> str:
+    return report.heading(results) + (f"Baseline: {report.heading(baseline)}" if baseline else "")
+
+
+def _run(options: argparse.Namespace, baseline: Results | None) -> Results:
+    ours = load_ours(options.device)
+    peers = [] if options.alone else options.peers
+    session = Session(ours, peers, options.cases, timed=not options.warm, checked=not options.alone)
+    modules = _modules(options)
     usual = {name: module.GROUP for name, module in modules.items() if hasattr(module, "GROUP")}
 
     results = Results(f"{ours.backend.name} ({ours.kind})", {OURS: ours.version}, options.scale)
@@ -66,29 +95,28 @@ def _run(options: argparse.Namespace) -> Results:
     with xp.extensions.default_device(ours.backend.device):
         if session.timed and any(group.rate == "bandwidth" for group in usual.values()):
             results.bandwidth = copy_bandwidth(session, Sizes(options.scale))
-        print(report.heading(results))
+        print(_heading(results, baseline))
         for name, module in modules.items():
-            for offset in options.offsets if name in usual else [0]:
+            takes_offsets = name in usual and usual[name].takes_offsets
+            for offset in options.offsets if takes_offsets else [0]:
                 size = Sizes(options.scale, offset)
                 if name in usual:
                     rows = run_group(session, name, usual[name], size)
                 else:
                     rows = module.measure(session, size)
-                if rows:
-                    results.rows += rows
-                    print(report.table(rows, results.bandwidth), flush=True)
+                results.rows += rows
+                _print_tables(rows, results, baseline)
                 if options.json:
                     results.save(options.json)
     return results
 
 
-def _show(options: argparse.Namespace) -> Results:
+def _show(options: argparse.Namespace, baseline: Results | None) -> Results:
     results = Results.load(options.load)
     results.rows = [row for row in results.rows if row.group in (options.groups or GROUPS)]
     results.rows.sort(key=lambda row: (GROUPS.index(row.group), row.offset))
-    print(report.heading(results))
-    for rows in results.tables():
-        print(report.table(rows, results.bandwidth))
+    print(_heading(results, baseline))
+    _print_tables(results.rows, results, baseline)
     if options.json:
         results.save(options.json)
     return results
@@ -97,7 +125,11 @@ def _show(options: argparse.Namespace) -> Results:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     options = _parse(argv)
-    results = _show(options) if options.load else _run(options)
+    if options.list:
+        _list(options)
+        return 0
+    baseline = Results.load([options.baseline]) if options.baseline else None
+    results = _show(options, baseline) if options.load else _run(options, baseline)
     if not results.rows:
         print("No case was chosen.", file=sys.stderr)
         return 1

@@ -28,6 +28,11 @@ class Sizes:
         return max(round(nominal * math.sqrt(self.scale)), 4) + self.offset
 
     @property
+    def full(self) -> bool:
+        """Whether a program, which has two sizes, takes its full one."""
+        return self.scale >= 1
+
+    @property
     def vec(self) -> tuple[int]:
         return (self.length(2**26),)
 
@@ -56,6 +61,8 @@ class Case:
 
     `tolerance` bounds the largest error over the largest reference value, or for integers the share
     of elements that differ. It defaults to 1e-4 for floats and 0 for integers.
+
+    Each `section` of a group has its own table and its own means.
     """
 
     name: str
@@ -65,6 +72,9 @@ class Case:
     tolerance: float | None = None
     flops: float = 0.0
     launches: bool = True  # False where no kernel is due, as for a view
+    section: str = ""
+    more_peers: tuple[str, ...] = ()  # beside those of the group
+    one_graph: bool = True  # False lets torch.compile break its graph
 
 
 @dataclass(frozen=True)
@@ -72,10 +82,18 @@ class Group:
     """The `GROUP` of a module in `groups/`.
 
     `rate` chooses the last column: the share of the copy bandwidth, counting each input and each
-    result once; TFLOP/s; or GB/s of the result. `memory` adds the peak device memory.
+    result once; TFLOP/s; or GB/s of the result. `memory` adds the peak device memory. With
+    `standard`, a case is called with the standard's names in place of the library's own namespace.
     """
 
     cases: Callable[[Sizes], Iterable[Case]]
     peers: tuple[str, ...] = EAGER
     rate: Literal["bandwidth", "flops", "transfer"] | None = None
     memory: bool = False
+    standard: bool = False
+    takes_offsets: bool = True  # False runs the group once, whatever the offsets
+
+
+def full_name(section: str, name: str) -> str:
+    """Return the name by which the command line knows a case."""
+    return f"{section}/{name}" if section else name

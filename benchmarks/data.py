@@ -5,10 +5,10 @@ from functools import cache
 
 import gpkit_xp as xp
 from gpkit_xp._core import Array
-from gpkit_xp._spec.dtypes import DType
 from gpkit_xp.extensions import random
 
 Shape = tuple[int, ...]
+DType = type(xp.float32)
 
 
 @cache

@@ -4,6 +4,7 @@ import importlib
 import math
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -63,11 +64,11 @@ class Library:
         """Return the inputs of a case as this library's arrays."""
         return [self.receive(x, ours) if isinstance(x, Array) else x for x in inputs]
 
-    def compile(self, function: Function) -> Function:
+    def compile(self, function: Function, one_graph: bool) -> Function:
         return function
 
     def finisher(self, result: Any) -> Callable[[Any], object] | None:
-        """Launch the work for `result`, and return what does so for others like it, if needed."""
+        """Return what launches the work for a result like `result`, if the library is lazy."""
         return None
 
     def settle(self, call: Callable[[], object]) -> None:
@@ -130,20 +131,18 @@ class Ours(Library):
         def evaluate_all(results: Any) -> None:
             xp.extensions.evaluate(*(x for x in parts(results) if isinstance(x, Array)))
 
-        # A view or a reduction leaves nothing to launch.
-        launches = self.backend.launches
-        evaluate_all(result)
-        if self.backend.launches == launches:
-            return None
         return xp.extensions.evaluate if isinstance(result, Array) else evaluate_all
 
     def settle(self, call: Callable[[], object]) -> None:
         if self.kind == "cpu":
             return
         # A chain is built once it recurs, and longer chains may appear once it is built.
-        for _ in range(3):
+        for repeats in range(1, 10):
+            compiles = self.backend.compiles
             call()
             self.backend.finish_builds()
+            if repeats >= 3 and self.backend.compiles == compiles:
+                break
         call()
 
     def drain(self, result: Any) -> None:
@@ -229,8 +228,8 @@ class TorchCompile(Torch):
         # One function serves many shapes; past this limit it would run eagerly.
         importlib.import_module("torch._dynamo").config.recompile_limit = 256
 
-    def compile(self, function: Function) -> Function:
-        compiled: Function = self.namespace.compile(function, dynamic=False, fullgraph=True)
+    def compile(self, function: Function, one_graph: bool) -> Function:
+        compiled: Function = self.namespace.compile(function, dynamic=False, fullgraph=one_graph)
         return compiled
 
 
@@ -248,6 +247,7 @@ class Jax(Library):
         self.jax.config.update("jax_compilation_cache_dir", str(CACHE / "jax"))
         self.jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         self.jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
+        warnings.filterwarnings("ignore", "Explicitly requested dtype")  # see `arguments`
 
     def to_host(self, x: Any) -> Any:
         return np.asarray(x)
@@ -266,7 +266,12 @@ class Jax(Library):
 
 
 class JaxJit(Jax):
-    def compile(self, function: Function) -> Function:
+    def __init__(self) -> None:
+        super().__init__()
+        # The standard gives every array a device, which JAX's tracers lack.
+        self.jax.core.Tracer.device = None
+
+    def compile(self, function: Function, one_graph: bool) -> Function:
         compiled: Function = self.jax.jit(function, static_argnums=0)
         return compiled
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .case import COMPILERS, EAGER
-from .results import OURS, Results, Row, geometric_mean
+from .results import BASELINE, OURS, Results, Row, geometric_mean
 
 _TITLES = {"numpy": "NumPy", "cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 _ORDER = (OURS, "numpy", *EAGER, "pyopencl", *COMPILERS)
@@ -42,11 +42,13 @@ def _rate(row: Row, bandwidth: float | None) -> str:
     return _number(row.amount / seconds / (1e12 if row.rate == "flops" else 1e9))
 
 
-def _ratios(names: list[str]) -> dict[str, Callable[[Row], float | None]]:
+def _ratios(rows: list[Row], names: list[str]) -> dict[str, Callable[[Row], float | None]]:
     ratios: dict[str, Callable[[Row], float | None]] = {
         "x eager": lambda row: row.over_eager,
         "x compiler": lambda row: row.over_compilers,
     }
+    if any(row.has_gpu_peer for row in rows):
+        ratios["x NumPy"] = lambda row: row.speedup("numpy")
     for name in names:
         if name not in _ORDER:
             ratios[f"x {name}"] = lambda row, name=name: row.speedup(name)  # type: ignore[misc]
@@ -67,7 +69,7 @@ def _markdown(columns: dict[str, list[str]]) -> list[str]:
 def _memory(rows: list[Row]) -> list[str]:
     peaks = [[row.entries[n].peak for n in (OURS, "torch") if n in row.entries] for row in rows]
     pairs = [(p[0], p[1]) for p in peaks if len(p) == 2 and p[0] is not None and p[1] is not None]
-    if not pairs:
+    if not any(theirs for _, theirs in pairs):
         return []
     ours, theirs = (sum(column) / 2**20 for column in zip(*pairs, strict=True))
     return [
@@ -76,8 +78,21 @@ def _memory(rows: list[Row]) -> list[str]:
     ]
 
 
-def table(rows: list[Row], bandwidth: float | None) -> str:
-    """Return the table of one group at one offset, with its summary and its faults."""
+def _launches(row: Row, name: str) -> str:
+    entry = row.entries.get(name)
+    return "" if entry is None or entry.launches is None else f"{round(entry.launches, 1):,g}"
+
+
+def tables(rows: list[Row], bandwidth: float | None) -> str:
+    """Return a table for each section of each group at each offset."""
+    sections: dict[tuple[str, int, str], list[Row]] = {}
+    for row in rows:
+        sections.setdefault((row.group, row.offset, row.section), []).append(row)
+    return "\n".join(_table(section, bandwidth) for section in sections.values())
+
+
+def _table(rows: list[Row], bandwidth: float | None) -> str:
+    """Return one table, with its summary and its faults."""
     names = list(dict.fromkeys(name for row in rows for name in row.entries))
     names.sort(key=lambda name: _ORDER.index(name) if name in _ORDER else len(_ORDER))
     slow = min(row.seconds(OURS) or 0 for row in rows) > 5e-4
@@ -88,7 +103,7 @@ def table(rows: list[Row], bandwidth: float | None) -> str:
     for name in names:
         columns[_TITLES.get(name, name)] = [_time(row, name, unit) for row in rows]
     notes = []
-    for title, ratio in _ratios(names).items():
+    for title, ratio in _ratios(rows, names).items():
         values = [ratio(row) for row in rows]
         columns[title] = list(map(_number, values))
         if known := [value for value in values if value]:
@@ -96,7 +111,8 @@ def table(rows: list[Row], bandwidth: float | None) -> str:
             notes.append(f"{title}: geometric mean {mean:.2f}, lowest {min(known):.2f}.")
     title = {"bandwidth": "Of copy", "flops": "TFLOP/s"}.get(rows[0].rate or "", "GB/s")
     columns[title] = [_rate(row, bandwidth) for row in rows]
-    columns["Launches"] = ["" if e.launches is None else f"{round(e.launches, 1):,g}" for e in ours]
+    columns["Launches"] = [_launches(row, OURS) for row in rows]
+    columns["Baseline's launches"] = [_launches(row, BASELINE) for row in rows]
     columns["Peak MiB"] = ["" if e.peak is None else f"{e.peak / 2**20:,.0f}" for e in ours]
     columns["Error"] = ["" if e.error is None else f"{e.error:.1g}" for e in ours]
 
@@ -112,5 +128,6 @@ def table(rows: list[Row], bandwidth: float | None) -> str:
         if entry.fault
     ]
     offset = f", sizes offset by {rows[0].offset}" if rows[0].offset else ""
-    lines = [f"**{rows[0].group}**{offset}, in {unit_name}", "", *_markdown(columns)]
+    section = f", {rows[0].section}" if rows[0].section else ""
+    lines = [f"**{rows[0].group}**{section}{offset}, in {unit_name}", "", *_markdown(columns)]
     return "\n".join([*lines, "", " ".join(notes), *faults, ""])

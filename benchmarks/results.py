@@ -2,13 +2,14 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .case import COMPILERS
+from .case import COMPILERS, EAGER
 
 OURS = "gpkit-xp"
+BASELINE = "baseline"  # our times in another run
 
 
 @dataclass
@@ -33,6 +34,12 @@ class Row:
     reference: str | None = None  # the library whose result the others were compared with
     rate: str | None = None
     amount: float = 0.0  # bytes or floating-point operations, as `rate` says
+    section: str = ""
+
+    @property
+    def key(self) -> tuple[str, int, str, str]:
+        """What tells this row from the others of its run."""
+        return self.group, self.offset, self.section, self.case
 
     def seconds(self, name: str) -> float | None:
         entry = self.entries.get(name)
@@ -45,9 +52,12 @@ class Row:
         return min(theirs) / ours if ours and theirs else None
 
     @property
+    def has_gpu_peer(self) -> bool:
+        return bool(set(self.entries) - {OURS, BASELINE, "numpy"})
+
+    @property
     def over_eager(self) -> float | None:
-        gpu = self.speedup("cupy", "torch", "jax", "pyopencl")
-        return gpu if set(self.entries) - {OURS, "numpy"} else self.speedup("numpy")
+        return self.speedup(*EAGER, "pyopencl") if self.has_gpu_peer else self.speedup("numpy")
 
     @property
     def over_compilers(self) -> float | None:
@@ -73,17 +83,15 @@ class Results:
         runs = [json.loads(path.read_text()) for path in paths]
         if len({(run["device"], run["scale"]) for run in runs}) > 1:
             raise ValueError("these runs differ in their device or scale")
-        rows = {(r["group"], r["offset"], r["case"]): _row(r) for run in runs for r in run["rows"]}
+        rows = {row.key: row for run in runs for row in map(_row, run["rows"])}
         versions = {name: version for run in runs for name, version in run["versions"].items()}
         bandwidth = max(run["bandwidth"] or 0 for run in runs) or None
         return cls(runs[0]["device"], versions, runs[0]["scale"], bandwidth, list(rows.values()))
 
-    def tables(self) -> list[list[Row]]:
-        """Return the rows of each group at each offset."""
-        tables: dict[tuple[str, int], list[Row]] = {}
-        for row in self.rows:
-            tables.setdefault((row.group, row.offset), []).append(row)
-        return list(tables.values())
+    def as_baseline_of(self, rows: list[Row]) -> list[Row]:
+        """Return `rows`, each with one more entry: ours for the same case in this run."""
+        ours = {row.key: {BASELINE: row.entries[OURS]} for row in self.rows}
+        return [replace(row, entries=row.entries | ours.get(row.key, {})) for row in rows]
 
 
 def _row(saved: dict[str, Any]) -> Row:

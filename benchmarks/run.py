@@ -10,9 +10,10 @@ import numpy as np
 import gpkit_xp as xp
 
 from . import data
-from .case import EAGER, Case, Function, Group, Sizes
+from .case import EAGER, Case, Function, Group, Sizes, full_name
 from .libraries import PEERS, Library, Ours, Torch, load_peer, parts
 from .results import OURS, Entry, Row
+from .standard import standard_namespace
 from .timing import Runner, time_in_turns
 
 _DEFAULT_PEERS = {"cpu": ("numpy",), "opencl": ("pyopencl",)}
@@ -26,9 +27,11 @@ class Session:
     peers: Sequence[str] | None = None  # None for each group's own
     patterns: Sequence[str] = ()
     timed: bool = True
+    checked: bool = True  # False does without NumPy's result where no peer gives one
 
-    def wants(self, case: str) -> bool:
-        return not self.patterns or any(pattern in case for pattern in self.patterns)
+    def wants(self, case: str, section: str = "") -> bool:
+        name = full_name(section, case)
+        return not self.patterns or any(pattern in name for pattern in self.patterns)
 
     def peer_names(self, usual: Sequence[str]) -> list[str]:
         """Return the peers of a group whose peers on CUDA are `usual`, the best reference first."""
@@ -95,6 +98,7 @@ def run_case(session: Session, name: str, group: Group, case: Case, offset: int)
     """Check and time `case`. A library that fails is reported in its entry."""
     ours = session.ours
     row = Row(name, case.name, offset, {OURS: Entry()}, rate=group.rate, amount=case.flops)
+    row.section = case.section
     try:
         inputs = ours.arguments(case.inputs(), ours)
     except Exception as error:
@@ -107,7 +111,8 @@ def run_case(session: Session, name: str, group: Group, case: Case, offset: int)
         nonlocal judge
         entry = row.entries.setdefault(label, Entry()) if measured else Entry()
         try:
-            runner = Runner(library, function, library.arguments(inputs, ours))
+            namespace = standard_namespace(library.module) if group.standard else library.namespace
+            runner = Runner(library, case, function, (namespace, *library.arguments(inputs, ours)))
             if judge:
                 judge.check(entry, runner, case.tolerance)
             elif library is not ours:
@@ -116,16 +121,18 @@ def run_case(session: Session, name: str, group: Group, case: Case, offset: int)
                 row.amount = _nbytes(parts(runner.result))
                 row.amount += _nbytes(inputs) if group.rate == "bandwidth" else 0
             runner.result = None
-            if measured:
+            if not session.timed:
+                library.release()  # other processes may be warming the same device
+            elif measured:
                 runners.append((entry, runner))
         except Exception as error:
             entry.fault = f"{type(error).__name__}: {str(error)[:300]}"
 
-    for peer in session.peer_names(group.peers):
+    for peer in session.peer_names((*group.peers, *case.more_peers)):
         if library := load_peer(peer, ours):
             for label, function in _functions(case, peer):
                 attempt(label, library, function)
-    if judge is None and "cupy" in group.peers:
+    if judge is None and session.checked and "cupy" in group.peers:
         for label, function in _functions(case, "numpy"):
             attempt(label, Library(), function, measured=False)
     attempt(OURS, ours, case.run)
@@ -142,7 +149,7 @@ def run_case(session: Session, name: str, group: Group, case: Case, offset: int)
 
 def run_group(session: Session, name: str, group: Group, size: Sizes) -> list[Row]:
     """Run the wanted cases of `group`, then give their memory back."""
-    cases = (case for case in group.cases(size) if session.wants(case.name))
+    cases = (case for case in group.cases(size) if session.wants(case.name, case.section))
     rows = [run_case(session, name, group, case, size.offset) for case in cases]
     data.forget()
     peers = (load_peer(peer, session.ours) for peer in session.peer_names(group.peers))

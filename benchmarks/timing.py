@@ -4,11 +4,11 @@ import gc
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import repeat, zip_longest
 from typing import Any
 
-from .case import Function
+from .case import Case, Function
 from .libraries import Library
 
 BATCHES = 5
@@ -19,10 +19,13 @@ PATIENCE = 0.5  # seconds; a call too slow for five batches in this time gets fe
 class Runner:
     """One library's version of one case, compiled, with the `result` of its last call."""
 
-    def __init__(self, library: Library, function: Function, arguments: Sequence[Any]) -> None:
+    def __init__(
+        self, library: Library, case: Case, function: Function, arguments: Sequence[Any]
+    ) -> None:
         self.library = library
-        self.function = library.compile(function)
-        self.arguments = (library.namespace, *arguments)
+        self.case = case
+        self.function = library.compile(function, case.one_graph)
+        self.arguments = tuple(arguments)
         self.launches: float | None = None  # per call of the last batch, if the library counts
         start = time.perf_counter()
         self.once()
@@ -33,7 +36,9 @@ class Runner:
         """Make one call and keep its result."""
         self.result: Any = None
         self.result = self.function(*self.arguments)
-        self.finish: Callable[[Any], object] | None = self.library.finisher(self.result)
+        self.finish = self.library.finisher(self.result) if self.case.launches else None
+        if self.finish:
+            self.finish(self.result)
         self.library.drain(self.result)
 
     def batch(self, count: int = 1) -> float:

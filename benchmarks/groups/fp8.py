@@ -1,12 +1,12 @@
 """FP8 products to bfloat16, beside `torch._scaled_mm`."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import gpkit_xp as xp
 from gpkit_xp._core import Array
-from gpkit_xp._spec.shapes import ceil_div
 
 from .. import data
 from ..case import Case, Group, Sizes
@@ -38,7 +38,7 @@ def _torch(fast: bool, torch: Any, *operands: Any) -> Any:
 
 
 def _round_up(extent: int, unit: int) -> int:
-    return ceil_div(extent, unit) * unit
+    return math.ceil(extent / unit) * unit
 
 
 def cases(size: Sizes) -> Iterator[Case]:

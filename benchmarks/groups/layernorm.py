@@ -6,7 +6,6 @@ from typing import Any
 
 import gpkit_xp
 from gpkit_xp._core import Array
-from gpkit_xp._spec.dtypes import DType
 
 from .. import data
 from ..case import Case, Group, Sizes
@@ -19,7 +18,7 @@ SHAPES = (
 )
 
 
-def _operands(shape: tuple[int, int], dtype: DType, vectors: int) -> list[Array]:
+def _operands(shape: tuple[int, int], dtype: data.DType, vectors: int) -> list[Array]:
     parameters = [data.normal(shape[1:], dtype, seed + 1) for seed in range(vectors)]
     return [data.normal(shape, dtype), *parameters]
 

@@ -5,13 +5,12 @@ from functools import partial
 
 import gpkit_xp
 from gpkit_xp._core import Array
-from gpkit_xp._spec.dtypes import DType
 
 from .. import data
 from ..case import Case, Group, Sizes
 
 
-def _operands(dtype: DType, *shapes: tuple[int, ...]) -> list[Array]:
+def _operands(dtype: data.DType, *shapes: tuple[int, ...]) -> list[Array]:
     return [data.normal(shape, dtype, seed) for seed, shape in enumerate(shapes)]
 
 

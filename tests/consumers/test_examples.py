@@ -26,7 +26,8 @@ def test_demo(device):
 @pytest.mark.devices("cpu")
 def test_benchmarks_check_time_save_and_draw(device, tmp_path):
     saved, chart = tmp_path / "run.json", tmp_path / "speed.svg"
-    groups = ["call", "map", "reduce", "algo", "linalg", "program", "sklearn", "transfer"]
+    groups = ["call", "map", "reduce", "algo", "linalg", "program", "application", "sklearn"]
+    groups += ["transfer"]
     options = ["--scale", 1e-4, "--offsets", 3, "--json", saved]
     output = python(device, "-m", "benchmarks", *groups, *options)
     rows = json.loads(saved.read_text())["rows"]
@@ -36,6 +37,19 @@ def test_benchmarks_check_time_save_and_draw(device, tmp_path):
         assert ours["seconds"] > 0 and ours["error"] < 1e-2 and row["reference"] == "numpy"
     assert python(device, "-m", "benchmarks", "--load", saved, "--chart", chart) == output
     assert "haversine" in chart.read_text()
+
+
+@pytest.mark.devices("cpu")
+def test_benchmarks_compare_two_runs_of_ours_alone(device, tmp_path):
+    before, after = tmp_path / "before.json", tmp_path / "after.json"
+    run = ["-m", "benchmarks", "application", "--scale", 0.01, "--alone", "--cases", "large/nbody"]
+    python(device, *run, "--json", before)
+    output = python(device, *run, "--json", after, "--baseline", before)
+    (old,), (new,) = (json.loads(path.read_text())["rows"] for path in (before, after))
+    assert list(new["entries"]) == ["gpkit-xp"] and new["reference"] is None
+    ratio = old["entries"]["gpkit-xp"]["seconds"] / new["entries"]["gpkit-xp"]["seconds"]
+    assert f"x baseline: geometric mean {ratio:.2f}" in output
+    assert python(device, "-m", "benchmarks", "--load", after, "--baseline", before) == output
 
 
 @pytest.mark.parametrize("wrong", [lambda a: a * 1.01, lambda a: a * np.nan, lambda a: a[1:]])
