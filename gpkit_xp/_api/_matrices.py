@@ -1,12 +1,15 @@
 """What the modules behind `linalg` and `fft` share: checks, identities and range scaling."""
 
-from .._core import Array, full
+import numpy as np
+
+from .._core import Array
 from .._runtime.backend import Backend
 from .._runtime.primitives.factorizations import diagonal_of
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.dtypes import Category, DType
 from ._checks import require_array
+from .elementwise import maximum, minimum, nextafter
 from .searching import where
 
 # The dtypes that LAPACK and the FFT libraries compute in.
@@ -15,7 +18,7 @@ FULL_PRECISION = Category(
 )
 
 # Between the first two bounds a square and a long sum of squares are exact to rounding. The factor,
-# a power of two, brings any other finite number near that range.
+# a power of two, brings any smaller number near that range.
 _RANGES = {
     dtypes.float32: (2.0**-45, 2.0**40, 2.0**90),
     dtypes.float64: (2.0**-300, 2.0**300, 2.0**650),
@@ -52,8 +55,17 @@ def safe_range(dtype: DType) -> tuple[float, float]:
     return _RANGES[dtype][:2]
 
 
-def range_scale(peak: Array, backend: Backend) -> Array:
-    """Return powers of two that bring the magnitudes `peak` to where squaring them is safe."""
+def ceil_pow2(x: Array) -> Array:
+    """Return the least power of two that is not below each positive, normal number in `x`."""
+    gap_below = x - nextafter(x, 0.0)
+    return gap_below * (2 / float(np.finfo(x.dtype).eps))
+
+
+def range_scale(peak: Array) -> Array:
+    """Return powers of two that bring the magnitudes `peak` to where squaring them is safe.
+
+    A large one shrinks no more than it must, so that the small numbers beside it survive.
+    """
     low, high, factor = _RANGES[peak.dtype]
-    one = full((), 1.0, peak.dtype, backend)
-    return where(peak > high, 1 / factor, where(peak < low, factor, one))
+    excess = minimum(peak, float(np.finfo(peak.dtype).max)) / high
+    return where(peak < low, factor, 1 / ceil_pow2(maximum(excess, 1.0)))

@@ -94,7 +94,7 @@ def _conditioned(name: str, x: Array) -> tuple[View, Array | None]:
         return stack, None
     if not reduce(FOLD["all"], elementwise.isfinite(matrices), None, False):
         raise LinAlgError(f"{name}: x must be finite, but it holds NaN or infinity")
-    scale = range_scale(peak, backend_of(x))
+    scale = range_scale(peak)
     return for_read(matrices * scale[:, None, None]), scale
 
 

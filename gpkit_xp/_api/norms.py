@@ -48,7 +48,7 @@ def _euclidean(name: str, x: Array, axes: Axes) -> Array:
     if wide[0].dtype == parts[0].dtype or wide[0].dtype != dtypes.float64:
         sizes = [elementwise.abs(part) for part in wide]
         size = elementwise.maximum(*sizes) if is_complex else sizes[0]
-        scale = range_scale(_extreme(name, size, axes, True), backend_of(x))
+        scale = range_scale(_extreme(name, size, axes, True))
         wide = [part * scale for part in wide]
     first, *second = map(elementwise.square, wide)
     norm = elementwise.sqrt(_sum(first + second[0] if second else first, axes))

@@ -1,14 +1,16 @@
 """Normalizations: one kernel where the device has one, else composed from the core's ops."""
 
+import math
 import sys
 from numbers import Real
 
 import numpy as np
 
+from .._api._matrices import ceil_pow2
+from .._api.elementwise import maximum, minimum, square
 from .._api.products import widened, with_dtype
-from .._core import Array, backend_of, binary, cast, for_read, full, reduce, ternary, unary, wrap
+from .._core import Array, cast, for_read, reduce, unary, wrap
 from .._runtime.primitives.norms import Norms
-from .._spec import dtypes
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from .._spec.shapes import normalize_axis
@@ -29,16 +31,17 @@ def _row_mean(x: Array) -> Array:
     return reduce(FOLD["mean"], x, -1, True)
 
 
-def _rescaled(x: Array, eps: float) -> tuple[Array, Array]:
-    """Scale each row, and `eps` with it, by a power of two that keeps its squares in range."""
-    x = widened(x)
-    limit = 2.0 ** (300 if x.dtype == dtypes.float64 else 40)
-    largest = reduce(FOLD["max"], abs(x), -1, True)
-    unit = ternary(OP["where"], largest > limit, limit**-2, full((), 1, x.dtype, backend_of(x)))
-    if not eps:
-        unit = ternary(OP["where"], largest < 1 / limit, limit**2, unit)
-    least = min(eps, float(np.finfo(x.dtype).smallest_normal))
-    return x * unit, binary(OP["maximum"], unit * eps * unit, least)
+def _row_units(x: Array, eps: float) -> tuple[Array, Array]:
+    """Return powers of two that bring each row of `x`, or the root of `eps`, to about 1.
+
+    The second result is `eps` in those units. Unless it is 0, it stays positive.
+    """
+    limits = np.finfo(x.dtype)
+    root = math.sqrt(eps)
+    size = maximum(reduce(FOLD["max"], abs(x), -1, True), root)
+    bound = float(limits.eps / limits.smallest_normal)
+    unit = 1 / ceil_pow2(minimum(maximum(size, 1 / bound), bound))
+    return unit, maximum(square(unit * root), float(limits.smallest_normal) if eps else 0.0)
 
 
 def _to_unit_size(x: Array, eps: Array) -> Array:
@@ -66,8 +69,12 @@ def layernorm(x: Array, gamma: Array, beta: Array, eps: float = 1e-5) -> Array:
         if norms.layernorm(out, for_read(x), for_read(gamma), for_read(beta), eps):
             return wrap(out)
         del out
-    wide, floor = _rescaled(x, eps)
-    centred = wide - _row_mean(wide)
+    wide = widened(x)
+    unit, floor = _row_units(wide, eps)
+    wide = wide * unit
+    # Taken from one of its elements, the mean of a constant row is exact.
+    first = widened(x[..., :1]) * unit
+    centred = wide - (first + _row_mean(wide - first))
     # The mean was rounded, which matters where it is large beside the spread.
     centred = centred - _row_mean(centred)
     return with_dtype(_to_unit_size(centred, floor) * widened(gamma) + widened(beta), x.dtype)
@@ -92,7 +99,9 @@ def rmsnorm(x: Array, gamma: Array, eps: float = 1e-6) -> Array:
         if norms.rmsnorm(out, for_read(x), for_read(gamma), eps):
             return wrap(out)
         del out
-    return with_dtype(_to_unit_size(*_rescaled(x, eps)) * widened(gamma), x.dtype)
+    wide = widened(x)
+    unit, floor = _row_units(wide, eps)
+    return with_dtype(_to_unit_size(wide * unit, floor) * widened(gamma), x.dtype)
 
 
 def softmax(x: Array, axis: int = -1) -> Array:

@@ -1,5 +1,6 @@
 """layernorm, rmsnorm and softmax, against their formulas in extended precision."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from helpers import counter, dev, host, same
@@ -95,10 +96,56 @@ def test_layernorm_of_rows_far_from_zero(device, n):
     assert_close("layernorm", result, formula("layernorm", *values), np.float32)
 
 
-def test_layernorm_of_constant_rows_is_beta(device):
-    _, gamma, beta = operands((3, 129), np.float32)
-    x = np.repeat(np.float32([[0.1], [-12345.678], [1e30]]), 129, axis=1)
-    np.testing.assert_allclose(host(ext.layernorm(dev(x), dev(gamma), dev(beta))), [beta] * 3, 1e-5)
+SOME_DTYPES = [
+    xp.float32,
+    *(pytest.param(dtype, marks=pytest.mark.devices("cpu", "cuda")) for dtype in DTYPES[1:]),
+]
+
+
+def magnitudes(dtype):
+    """A column of 41 numbers, from the least of `dtype` to nearly its largest."""
+    limits = ml_dtypes.finfo(dtype)
+    exponents = np.linspace(limits.minexp - limits.nmant, limits.maxexp - 1.1, 41)
+    return np.exp2(exponents)[:, None].astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", SOME_DTYPES, ids=str)
+@pytest.mark.parametrize("n", [13, 1000, 9001])
+def test_layernorm_of_constant_rows_is_beta(device, n, dtype):
+    _, gamma, beta = operands((1, n), dtype)
+    x = np.repeat(magnitudes(dtype), n, axis=1)
+    for eps in (1e-5, 1e-60, 1e-320):
+        result = ext.layernorm(dev(x), dev(gamma), dev(beta), eps)
+        assert_close("layernorm", result, np.broadcast_to(beta.astype("float64"), x.shape), dtype)
+
+
+@pytest.mark.parametrize("dtype", SOME_DTYPES, ids=str)
+@pytest.mark.parametrize("n", [13, 1000])
+def test_layernorm_of_rows_that_differ_in_their_last_bit(device, n, dtype):
+    _, gamma, beta = operands((1, n), dtype)
+    x = np.repeat(magnitudes(dtype), n, axis=1)
+    x[:, ::7] = np.nextafter(x[:, ::7], dtype.type(0))
+    # The formula is exact on the differences, which have the same layernorm.
+    want = formula("layernorm", x - x[:, :1], gamma, beta, 0.0)
+    assert_close("layernorm", ext.layernorm(dev(x), dev(gamma), dev(beta), 0.0), want, dtype)
+
+
+@pytest.mark.parametrize("dtype", SOME_DTYPES, ids=str)
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_rows_and_eps_of_every_magnitude(device, kind, dtype):
+    x, gamma, beta = operands((41, 129), dtype)
+    x = (np.clip(x, -2, 2) * magnitudes(dtype)).astype(dtype)
+    for eps in (0.0, 1e-320, 1e-70, 1e-40, 1e-5, 1e39, 1e70, 1e308):
+        result = call(kind, dev(x), dev(gamma), dev(beta), eps=eps)
+        assert_close(kind, result, formula(kind, x, gamma, beta, eps), dtype)
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_an_awkward_row_leaves_the_bits_of_its_neighbours_alone(device, kind):
+    x, gamma, beta = operands((9, 12), np.float32, mean=3)
+    before = host(call(kind, dev(x), dev(gamma), dev(beta)))
+    x[1::2] = np.float32([[7.7e9], [3e38], [np.inf], [1e-40]])
+    same(call(kind, dev(x), dev(gamma), dev(beta))[::2, :], before[::2])
 
 
 @pytest.mark.parametrize("n", [12, 129, 40_000])

@@ -30,15 +30,31 @@ struct Slices {
     __device__ i64 target(u64 slice) const { return slice + slice / inner * inner * (length - 1); }
 };
 
-// Powers of two that bring the squares of a slice back into range.
-constexpr Real SHRINK = ITEMSIZE == 8 ? 0x1p-600 : 0x1p-80, GROW = 1 / SHRINK;
-constexpr Real SMALL = ITEMSIZE == 8 ? 0x1p-900 : 0x1p-100;
+// Powers of two that bring the squares of a slice back into range, and the ends of that range.
+constexpr Real SHRINK = ITEMSIZE == 8 ? 0x1p-600 : 0x1p-80, GROW = ITEMSIZE == 8 ? 0x1p600 : 0x1p100;
+constexpr Real SMALL = ITEMSIZE == 8 ? 0x1p-900 : 0x1p-100, LARGE = ITEMSIZE == 8 ? 0x1p1023 : 0x1p127;
 
 // The spread of a slice that was multiplied by `unit`. Only a layernorm has a mean.
 struct Spread {
     Real unit, mean, missed;
     Precise variance;
 };
+
+// The mean is rounded, which matters where it is large beside the spread. The deviations from it
+// are exact there, and their own mean is what it missed.
+template <int ROUND, class Part>
+GK_FN Spread spread_about(Part &part, Precise inverse_n, Real unit, Real mean) {
+    Real moments[2] = {0, 0};
+    part.each([&](Real x) {
+        const Real deviation = fma(x, unit, -mean);
+        moments[0] += deviation;
+        return moments[1] = fma(deviation, deviation, moments[1]);
+    });
+    fold_in_team<ROUND, Sum>(moments);
+    const Real missed = moments[0] * (Real)inverse_n;
+    const Precise variance = moments[1] * inverse_n - missed * missed;
+    return {unit, mean, missed, variance < 0 ? 0 : variance};
+}
 
 template <class Part>
 GK_FN Spread spread_of(Part &part, Precise inverse_n, Real unit) {
@@ -48,27 +64,16 @@ GK_FN Spread spread_of(Part &part, Precise inverse_n, Real unit) {
         fold_in_team<0, Sum>(squares);
         return {unit, 0, 0, squares[0] * inverse_n};
     } else {
-        Real total[1] = {0}, moments[2] = {0, 0};
+        Real total[1] = {0};
         part.each([&](Real x) { return total[0] = fma(x, unit, total[0]); });
         fold_in_team<0, Sum>(total);
-        // The mean is rounded, which matters where it is large beside the spread. The deviations
-        // from it are exact there, and their own mean is what it missed.
-        const Real mean = total[0] * (Real)inverse_n;
-        part.each([&](Real x) {
-            const Real deviation = fma(x, unit, -mean);
-            moments[0] += deviation;
-            return moments[1] = fma(deviation, deviation, moments[1]);
-        });
-        fold_in_team<1, Sum>(moments);
-        const Real missed = moments[0] * (Real)inverse_n;
-        const Precise variance = moments[1] * inverse_n - missed * missed;
-        return {unit, mean, missed, variance < 0 ? 0 : variance};
+        return spread_about<1>(part, inverse_n, unit, total[0] * (Real)inverse_n);
     }
 }
 
 // Folds the slice, and returns the function from an element, its gamma and its beta to its result.
 template <class Part>
-GK_FN auto measure(Part &part, Precise inverse_n, Precise eps) {
+GK_FN auto measure(Part &part, Precise inverse_n, f64 eps) {
     if constexpr (KIND == SOFTMAX) {
         Real largest[1] = {-INFINITE}, total[1] = {0};
         part.each([&](Real x) { return largest[0] = fmax(largest[0], x); });
@@ -85,14 +90,26 @@ GK_FN auto measure(Part &part, Precise inverse_n, Precise eps) {
         };
     } else {
         Spread spread = spread_of(part, inverse_n, 1);
-        const bool vanished = eps == 0 && spread.variance < SMALL;
-        const Real unit = !(spread.variance < INFINITE) ? SHRINK : vanished ? GROW : 1;
-        if (__any_sync(~0u, unit != 1)) {
+        Precise square = spread.variance + (Precise)eps;
+        // A slice is measured again if its squares left the range, or if its mean missed by more
+        // than its spread, as in a constant slice.
+        const Real miss = spread.missed * spread.missed;
+        const bool vanished = square + miss < SMALL && fabs(spread.mean) < 1;
+        const Real unit = !(square < LARGE) ? SHRINK : vanished ? GROW : 1;
+        const bool is_unsound = unit != 1 || miss > square;
+        if (__any_sync(~0u, is_unsound)) {
             restart_folds();
             spread = spread_of(part, inverse_n, unit);
-            if (unit == SHRINK) eps = fmax(eps * unit * unit, fmin(eps, (Precise)SMALL));
+            if constexpr (KIND == LAYERNORM) {
+                // The other slices of the warp must get the same bits again.
+                const Real mean = is_unsound ? spread.mean + spread.missed : spread.mean;
+                spread = spread_about<2>(part, inverse_n, unit, mean);
+            }
+            square = spread.variance + (Precise)(eps * unit * unit);
         }
-        const Real scale = inverse_root(spread.variance + eps), shift = -spread.missed * scale;
+        Real scale = inverse_root(square);
+        if (scale == INFINITE && eps > 0) scale = 1;  // eps underflowed, and every deviation is 0
+        const Real shift = -spread.missed * scale;
         return [=](Real x, Real gamma, Real beta) {
             if (KIND == RMSNORM) return x * spread.unit * scale * gamma;
             return fma(fma(fma(x, spread.unit, -spread.mean), scale, shift), gamma, beta);
