@@ -14,10 +14,13 @@ import numbers
 import os
 import threading
 
+import ml_dtypes
 import numpy as np
 
 from .._api._checks import require_dtype, require_int, require_shape
-from .._api.elementwise import minimum
+from .._api._matrices import ceil_pow2
+from .._api.elementwise import maximum, minimum
+from .._api.searching import where
 from .._backends import get_backend
 from .._backends.devices import Device
 from .._core import Array, cast, wrap
@@ -83,10 +86,13 @@ class Generator:
             backend.get(Sampling).uniform(out, draw)
         if (low, high, dtype) == (0, 1, working):
             return wrap(out)
+        values = _stretch(wrap(out), low, width, working)
+        if dtype != working:
+            values = _rounded_evenly(values, low, high, dtype)
         # Rounding can carry the largest values up to `high`.
         with np.errstate(all="ignore"):
             largest = float(np.nextafter(dtype.type(high), dtype.type(low)))
-        return minimum(_stretch(wrap(out), low, width, dtype), largest)
+        return minimum(values, largest)
 
     def normal(
         self,
@@ -200,3 +206,23 @@ def _stretch(x: Array, offset: float, factor: float, dtype: DType) -> Array:
     if offset != 0:
         x = x + offset
     return x if x.dtype == dtype else cast(x, dtype)
+
+
+def _rounded_evenly(x: Array, low: float, high: float, dtype: DType) -> Array:
+    """Round the uniform float32 `x`, so that each result is as likely as the gap above it is wide.
+
+    Rounding down would do that, but would give half of a seed's values another result than rounding
+    to nearest does. That gives a number half of the gap on each side, so it errs only where the two
+    differ. For any width, the gaps that are at least so wide form a run on each side of zero. What
+    is rounded up by half that width, to the end of such a run, belongs to its start.
+    """
+    limits = ml_dtypes.finfo(dtype)
+    nearest = cast(cast(x, dtype), x.dtype)
+    # From this magnitude on, rounded up to a power of two, gaps are as wide as the one crossed.
+    magnitude = (nearest - x) * (2 / float(limits.eps))
+    edge = ceil_pow2(magnitude)
+    # The least gaps lie around zero, and make the two runs one.
+    is_split = magnitude > float(limits.smallest_normal)
+    ends_run = (nearest >= high) | (is_split & (nearest == -edge))
+    start = where(is_split & (nearest > 0), maximum(edge, low), low)
+    return cast(where(ends_run, start, nearest), dtype)

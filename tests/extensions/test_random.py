@@ -10,9 +10,11 @@ from helpers import host, same
 from scipy import stats
 
 import gpkit_xp as xp
+from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cpu.sampling import philox
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._compiler import sources
+from gpkit_xp._runtime.primitives.sampling import Sampling
 from gpkit_xp.extensions.random import Generator, default_rng
 
 
@@ -99,6 +101,41 @@ def test_uniform_never_reaches_high(device):
     assert values.dtype == xp.extensions.bfloat16
     assert values.max() == 1 - 2**-8
     same(rng.uniform(4, 4, 2, dtype=xp.float32), [4, 4], np.float32)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        xp.extensions.bfloat16,
+        pytest.param(np.dtype("float16"), marks=pytest.mark.devices("cpu", "cuda")),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    ("low", "high"), [(15, 16), (0, 1), (0.75, 5), (-4, -0.875), (-2, 0), (-1, 3), (0, 2**-13)]
+)
+def test_a_16_bit_value_is_as_likely_as_the_gap_above_it(device, monkeypatch, dtype, low, high):
+    """In place of random numbers, the generator gets evenly spaced ones."""
+    backend, n = get_backend(device), 2**18
+    units = (np.arange(n, dtype="float32") + 0.5) / n
+    monkeypatch.setattr(
+        backend.get(Sampling),
+        "uniform",
+        lambda out, _: backend.copy(out, backend.from_numpy(units)),
+    )
+    drawn = host(Generator(0).uniform(low, high, n, dtype=dtype)).astype("float64")
+    with np.errstate(invalid="ignore"):
+        numbers = np.unique(np.arange(2**16, dtype="uint16").view(dtype).astype("float64"))
+    numbers = numbers[(numbers >= low) & (numbers <= high)]
+    fair = np.diff(numbers) / (high - low) * n
+    counts = np.bincount(np.searchsorted(numbers, drawn), minlength=fair.size)
+    np.testing.assert_allclose(counts, fair, atol=2)
+
+    # Only the draws that rounding to nearest gives too often differ from it.
+    nearest = (units * np.float32(high - low) + np.float32(low)).astype(dtype).astype("float64")
+    surplus = np.bincount(np.searchsorted(numbers, nearest), minlength=numbers.size)
+    surplus = surplus - np.append(fair, 0)
+    assert (drawn != nearest).sum() <= surplus[surplus > 2].sum() + 16
 
 
 def test_copies_continue_the_stream(device):
