@@ -86,6 +86,28 @@ def test_larger_transforms(device, shape, dtype):
         assert_transforms("irfftn", dev(z), z, axes=axes, s=[shape[axis] | 1 for axis in axes])
 
 
+@pytest.mark.devices("cpu", "cuda")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "lengths", [(9,), (64,), (1001,), (2018,), (8229,), (3**10,), (3, 1001), (3, 5, 33)], ids=str
+)
+def test_a_real_transform_keeps_the_signals_of_a_batch_apart(device, lengths, dtype):
+    """A library may pack two real signals into one complex signal."""
+    clean = [0, 2, 3, 5, 6]
+    if len(lengths) == 1:
+        names, options = ("rfft", "ihfft", "irfft", "hfft"), {"n": lengths[0]}
+    else:
+        names, options = ("rfftn", "irfftn"), {"s": lengths, "axes": range(-len(lengths), 0)}
+    for name in names:
+        a = normal((7, *lengths), dtype if name in FROM_REAL else np.result_type(dtype, 1j))
+        want = getattr(np.fft, name)(wide(a[clean]), **options)
+        for factor in (np.nan, np.inf, 1e20):
+            spoiled = a.copy()
+            spoiled.real[[1, 4], ..., 1] *= factor
+            got = host(getattr(xp.fft, name)(dev(spoiled), **options))[clean]
+            assert np.linalg.norm(got - want) <= 20 * np.finfo(dtype).eps * np.linalg.norm(want)
+
+
 def test_empty_batches_and_axes(device):
     same(xp.fft.rfft(xp.ones((0, 6), dtype=xp.float32)), np.ones((0, 4)), np.complex64)
     same(xp.fft.irfft(xp.ones((0, 4), dtype=xp.complex64)), np.ones((0, 6)), np.float32)

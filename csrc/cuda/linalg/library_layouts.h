@@ -1,13 +1,18 @@
 // library_layouts: between our arrays and the conventions of cuFFT and cuSOLVER. T is complex, over R.
 
+// The position in (batch, rows, columns) that has the opposite frequencies.
+GK_FN i64 mirror_of(i64 at, i64 rows, i64 columns) {
+    const i64 j = at % columns, i = at / columns % rows;
+    return at + ((rows - i) % rows - i) * columns + (columns - j) % columns - j;
+}
+
 // Keeps the Hermitian part of the planes of x (batch, rows, columns, half) whose last index is 0
 // and, if `planes` is 2, half - 1. cuFFT's result is undefined if they have any other.
 // Work: one thread for each element of a plane; of two mirrored ones, the first writes both.
 GK_KERNEL(GK_THREADS) hermitian_planes(T *x, i64 batch, i64 rows, i64 columns, i64 half, i64 planes) {
     const i64 thread = (i64)blockIdx.x * GK_THREADS + threadIdx.x, at = thread / planes;
     if (at >= batch * rows * columns) return;
-    const i64 j = at % columns, i = at / columns % rows;
-    const i64 mirror = at + ((rows - i) % rows - i) * columns + (columns - j) % columns - j;
+    const i64 mirror = mirror_of(at, rows, columns);
     x += thread % planes * (half - 1);
     if (at == mirror) {
         x[at * half].im = 0;
@@ -17,6 +22,15 @@ GK_KERNEL(GK_THREADS) hermitian_planes(T *x, i64 batch, i64 rows, i64 columns, i
         x[at * half] = {re, im};
         x[mirror * half] = {re, -im};
     }
+}
+
+// Sets `out` (batch, rows, columns, n) to the whole Hermitian spectra that `x` has half of each line of.
+GK_KERNEL(GK_THREADS) hermitian_extension(T *out, const T *x, i64 size, i64 rows, i64 columns, i64 n) {
+    const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
+    if (at >= size) return;
+    const i64 line = at / n, k = at % n, half = n / 2 + 1;
+    const T value = k < half ? x[line * half + k] : x[mirror_of(line, rows, columns) * half + n - k];
+    out[at] = {value.re, k < half ? value.im : -value.im};
 }
 
 // The eigenvectors of real matrices, one to a row of n. LAPACK packs those of a conjugate pair as a
@@ -82,6 +96,39 @@ GK_KERNEL(GK_THREADS) find_stretched(u8 *flags, const R *x, i64 count, i64 lengt
     for (i64 i = threadIdx.x % 32; i < length; i += 32) sum += (f64)x[run * length + i] * x[run * length + i];
     for (int distance = 16; distance; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
     if (threadIdx.x % 32 == 0) flags[run] = !(fabs(sum - 1) <= tolerance);
+}
+
+// Raises each of the `count` exponents to that of the largest finite number in its run of `length`.
+// Work: `pieces` warps for each run.
+GK_KERNEL(GK_THREADS) find_exponents(i32 *exponents, const R *x, i64 count, i64 length, i64 pieces) {
+    const i64 thread = (i64)blockIdx.x * GK_THREADS + threadIdx.x, threads = 32 * pieces;
+    const i64 run = thread / threads;
+    if (run >= count) return;
+    R peak = 0;
+    for (i64 i = thread % threads; i < length; i += threads) {
+        const R size = fabs(x[run * length + i]);
+        if (size > peak && isfinite(size)) peak = size;
+    }
+    for (int distance = 16; distance; distance /= 2) peak = fmax(peak, __shfl_xor_sync(~0u, peak, distance));
+    if (threadIdx.x % 32 == 0 && peak > 0) atomicMax(exponents + run, ilogb(peak));
+}
+
+// Multiplies each of the `columns` of the contiguous matrices by 2 to the `sign` times its exponent.
+// The sizes and the stride count R. A matrix has `pitch` exponents.
+GK_KERNEL(GK_THREADS) scale_columns(R *x, const i32 *exponents, i64 sign, i64 size, i64 matrix_size,
+                                    i64 column_stride, i64 columns, i64 pitch) {
+    const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
+    if (at >= size) return;
+    x[at] = ldexp(x[at], (int)sign * exponents[at / matrix_size * pitch + at / column_stride % columns]);
+}
+
+// Sets `flag` if a column of the matrix `x` is not zero, yet its entry on the diagonal of `gram` is
+// below `least`. Work: one thread for each row, which reads only those columns.
+GK_KERNEL(GK_THREADS) find_faint_column(u8 *flag, const R *x, const f64 *gram, f64 least, i64 m, i64 n,
+                                        i64 row_stride, i64 column_stride) {
+    const i64 i = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
+    for (i64 j = 0; j < n && i < m; j++)
+        if (gram[j * (n + 1)] < least && x[i * row_stride + j * column_stride] != 0) *flag = 1;
 }
 
 GK_KERNEL(GK_THREADS) conjugate(T *x, i64 size) {

@@ -1,4 +1,9 @@
-"""Fourier transforms on cuFFT. Plans are shared by all threads, and own no work area."""
+"""Fourier transforms on cuFFT. Plans are shared by all threads, and own no work area.
+
+At some sizes cuFFT takes two real signals as the two parts of a complex one, so that each gets the
+other's NaN and rounding errors. It does not say at which, so each real plan is tried on a NaN
+first. Where that spreads, the signals go through a complex transform instead.
+"""
 
 import math
 import sys
@@ -9,11 +14,13 @@ from ...._runtime.primitives.transforms import Transforms
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
+from ...._spec.shapes import floor_pow2
 from ..backend import CudaBackend
 from ..libraries import DATA_TYPES, Library, relayout
 
 MAX_PLANS = 32
 MAX_RANK = 3  # of one plan
+MAX_TRIAL_BYTES = 32 << 20  # a larger batch is tried with fewer signals
 _FORWARD, _INVERSE = -1, 1
 _ALLOC_FAILED = 2
 
@@ -78,6 +85,12 @@ def _moved_last(x: View, axes: tuple[int, ...]) -> tuple[View, list[int]]:
     return x.permute(order), [order.index(axis) for axis in range(x.ndim)]
 
 
+def _real_part(x: View) -> View:
+    """Return a copy of the real part of the contiguous `x`."""
+    parts = x.reinterpret(dtypes.real_of(x.dtype))
+    return x.backend.clone(parts.strided(x.shape, [2 * stride for stride in x.strides]))
+
+
 class CudaTransforms(Transforms[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
@@ -109,8 +122,14 @@ class CudaTransforms(Transforms[CudaBackend]):
             return self.complex_to_complex(self.backend.clone(x, dtype), axes, False)
         later, now = _split(x, axes)
         x, back = _moved_last(x, now)
-        out = self.backend.empty((*x.shape[:-1], n // 2 + 1), dtype)
-        self._run(out, self._readable(x), len(now), _FORWARD)
+        if self._mixes(x.shape, len(now), x.dtype, _FORWARD):
+            whole = self.backend.empty(x.shape, dtype)
+            self._run(whole, self.backend.clone(x, dtype), len(now), _FORWARD)
+            out = self.backend.clone(whole.slice(x.ndim - 1, 0, n // 2 + 1))
+            del whole
+        else:
+            out = self.backend.empty((*x.shape[:-1], n // 2 + 1), dtype)
+            self._run(out, self._readable(x), len(now), _FORWARD)
         out = out.permute(back)
         return self.complex_to_complex(out, later, False) if later else out
 
@@ -121,15 +140,50 @@ class CudaTransforms(Transforms[CudaBackend]):
         x, back = _moved_last(self.complex_to_complex(x, earlier, True) if earlier else x, now)
         x = backend.clone(x)  # cuFFT overwrites it
         if n == 1:
-            return backend.clone(x.reinterpret(dtype).slice(x.ndim - 1, 0, 1)).permute(back)
+            return _real_part(x).permute(back)
         rows, columns, half = (1, 1, *x.shape[-len(now) :])[-3:]
         lines = x.size // half
         planes = 1 if n % 2 else 2  # the zero frequency, and any Nyquist frequency
         extents = (lines // (rows * columns), rows, columns, half, planes)
         relayout(backend, "hermitian_planes", dtype, lines * planes, x, *extents)
-        out = backend.empty((*x.shape[:-1], n), dtype)
-        self._run(out, x, len(now), _INVERSE)
-        return out.permute(back)
+        shape = (*x.shape[:-1], n)
+        if not self._mixes(shape, len(now), dtype, _INVERSE):
+            out = backend.empty(shape, dtype)
+            self._run(out, x, len(now), _INVERSE)
+            return out.permute(back)
+        whole = backend.empty(shape, x.dtype)
+        arguments = (whole, x, whole.size, rows, columns, n)
+        relayout(backend, "hermitian_extension", dtype, whole.size, *arguments)
+        x = backend.empty(shape, x.dtype)
+        self._run(x, whole, len(now), _INVERSE)
+        del whole
+        return _real_part(x).permute(back)
+
+    def _mixes(self, shape: tuple[int, ...], rank: int, dtype: DType, direction: int) -> bool:
+        """Whether the plan for these real signals, along their last `rank` axes, mixes them."""
+        lengths, batch = shape[-rank:], math.prod(shape[:-rank])
+        most = floor_pow2(max(MAX_TRIAL_BYTES // (math.prod(lengths) * dtype.itemsize), 2))
+        return batch > 1 and self.backend.plan_for(
+            self._spreads_nan, lengths, min(batch, most), dtype, direction
+        )
+
+    def _spreads_nan(
+        self, lengths: tuple[int, ...], batch: int, dtype: DType, direction: int
+    ) -> bool:
+        """Whether NaN in the first signal of a batch, or in its spectrum, reaches another."""
+        backend = self.backend
+        signals = backend.empty((batch, *lengths), dtype)
+        half = (*lengths[:-1], lengths[-1] // 2 + 1)
+        spectra = backend.empty((batch, *half), dtypes.complex_of(dtype))
+        x, out = (signals, spectra) if direction == _FORWARD else (spectra, signals)
+        backend.fill(x, 0)
+        backend.fill(x.slice(0, 0, 1), math.nan)
+        self._run(out, x, len(lengths), direction)
+        others = out.slice(0, 1, batch - 1).reinterpret(dtype)
+        found = backend.empty((1,), dtypes.uint8)
+        backend.fill(found, 0)
+        relayout(backend, "find_nan", dtype, others.size, found, others, others.size, others.size)
+        return bool(backend.to_numpy(found)[0])
 
     def _readable(self, x: View) -> View:
         """Return `x` contiguous and, even if it is real, aligned like a complex number."""
