@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._core import Array, backend_of, cast, empty, for_read, full, reduce, wrap
+from .._core import Array, backend_of, cast, empty, for_read, full, reduce, reshape, wrap
 from .._runtime.primitives.factorizations import Factorizations
 from .._runtime.view import View
 from .._spec import dtypes
@@ -17,6 +17,7 @@ from . import elementwise
 from ._checks import common_backend, require_array, require_int
 from ._matrices import FULL_PRECISION, identities, range_scale, require_matrices, safe_range
 from ._operands import real_like
+from .creation import arange, tril
 from .products import matmul
 from .searching import where
 
@@ -80,10 +81,21 @@ def _on_behalf(name: str, method: Callable[..., T], *args: object) -> T:
         raise LinAlgError(f"{name}: {error}") from None
 
 
-def _conditioned(name: str, x: Array) -> tuple[View, Array | None]:
-    """Return finite matrices as an iteration wants them, and what they were multiplied by."""
+def _lower_triangles(x: Array) -> Array:
+    """Return the part of each matrix that defines a Hermitian one, with zeros for the rest."""
+    if x.dtype not in dtypes.COMPLEX:
+        return tril(x)
+    index = arange(x.shape[-1], device=x.device)
+    return where(index == index[:, None], elementwise.real(x), tril(x))
+
+
+def _conditioned(name: str, x: Array, hermitian: bool = False) -> tuple[View, Array | None]:
+    """Return finite matrices as an iteration wants them, and what they were multiplied by.
+
+    That scale is None for usual matrices, and else broadcasts against their spectra.
+    """
     stack = _stacked(for_read(x))
-    matrices = wrap(stack)
+    matrices = _lower_triangles(wrap(stack)) if hermitian else wrap(stack)
     peak = reduce(FOLD["max"], elementwise.abs(matrices), (1, 2), False)
     low, high = safe_range(peak.dtype)
     if peak.size == 1:
@@ -95,14 +107,12 @@ def _conditioned(name: str, x: Array) -> tuple[View, Array | None]:
     if not reduce(FOLD["all"], elementwise.isfinite(matrices), None, False):
         raise LinAlgError(f"{name}: x must be finite, but it holds NaN or infinity")
     scale = range_scale(peak)
-    return for_read(matrices * scale[:, None, None]), scale
+    return for_read(matrices * scale[:, None, None]), reshape(scale, (*x.shape[:-2], 1))
 
 
-def _spectrum(values: View, scale: Array | None, batch: tuple[int, ...]) -> Array:
+def _unscaled(values: Array, scale: Array | None) -> Array:
     """Undo the scaling of `_conditioned` in singular values or eigenvalues."""
-    if scale is not None:
-        values = for_read(wrap(values) * (1 / scale[:, None]))
-    return _unstacked(values, batch)
+    return values if scale is None else values * (1 / scale)
 
 
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
@@ -254,28 +264,33 @@ def _quick_svd(name: str, x: Array, *, vectors: bool) -> list[Array]:
     return [_unstacked(result, x.shape[:-2]) for result in found or ()]
 
 
-def _svd(name: str, x: Array, complete: bool) -> SVDResult:
+def _scaled_svd(name: str, x: Array, complete: bool) -> tuple[SVDResult, Array | None]:
+    """Return the SVD of `x` times any scale. Unlike those of `x`, its values are in range."""
     batch, (m, n) = x.shape[:-2], x.shape[-2:]
     if not x.size:
         left, right = (m, n) if complete else (min(m, n),) * 2
         values = singular_values(name, x)
-        return SVDResult(_empty_basis(x, m, left), values, _empty_basis(x, right, n))
+        return SVDResult(_empty_basis(x, m, left), values, _empty_basis(x, right, n)), None
     if not complete and (found := _quick_svd(name, x, vectors=True)):
-        return SVDResult(*found)
+        return SVDResult(*found), None
     stack, scale = _conditioned(name, x)
-    u, s, vh = _on_behalf(name, _family(x).svd, stack, complete)
-    return SVDResult(_unstacked(u, batch), _spectrum(s, scale, batch), _unstacked(vh, batch))
+    results = _on_behalf(name, _family(x).svd, stack, complete)
+    return SVDResult(*(_unstacked(result, batch) for result in results)), scale
+
+
+def _scaled_singular_values(name: str, x: Array) -> tuple[Array, Array | None]:
+    batch = x.shape[:-2]
+    if not x.size:
+        return empty((*batch, min(x.shape[-2:])), dtypes.real_of(x.dtype), backend_of(x)), None
+    if found := _quick_svd(name, x, vectors=False):
+        return found[0], None
+    stack, scale = _conditioned(name, x)
+    return _unstacked(_on_behalf(name, _family(x).svdvals, stack), batch), scale
 
 
 def singular_values(name: str, x: Array) -> Array:
     """Return the singular values of the matrices `x` on behalf of function `name`."""
-    batch = x.shape[:-2]
-    if not x.size:
-        return empty((*batch, min(x.shape[-2:])), dtypes.real_of(x.dtype), backend_of(x))
-    if found := _quick_svd(name, x, vectors=False):
-        return found[0]
-    stack, scale = _conditioned(name, x)
-    return _spectrum(_on_behalf(name, _family(x).svdvals, stack), scale, batch)
+    return _unscaled(*_scaled_singular_values(name, x))
 
 
 def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
@@ -288,7 +303,8 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
     (5, 2)
     """
     require_matrices("svd", x)
-    return _svd("svd", x, bool(full_matrices))
+    (u, s, vh), scale = _scaled_svd("svd", x, bool(full_matrices))
+    return SVDResult(u, _unscaled(s, scale), vh)
 
 
 def svdvals(x: Array, /) -> Array:
@@ -320,8 +336,8 @@ def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """
     require_matrices("matrix_rank", x)
     tolerance = _tolerance("matrix_rank", x, rtol)
-    counted = _significant(singular_values("matrix_rank", x), tolerance)
-    return reduce(FOLD["count_nonzero"], counted, -1, False)
+    values, _ = _scaled_singular_values("matrix_rank", x)
+    return reduce(FOLD["count_nonzero"], _significant(values, tolerance), -1, False)
 
 
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
@@ -332,11 +348,12 @@ def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """
     require_matrices("pinv", x)
     tolerance = _tolerance("pinv", x, rtol)
-    u, s, vh = _svd("pinv", x, False)
+    (u, s, vh), scale = _scaled_svd("pinv", x, False)
     inverted = where(_significant(s, tolerance), 1 / s, 0.0)
     if x.dtype in dtypes.COMPLEX:
         u, vh = elementwise.conj(u), elementwise.conj(vh)
-    return matmul(vh.mT * inverted[..., None, :], u.mT)
+    inverse = matmul(vh.mT * inverted[..., None, :], u.mT)
+    return inverse if scale is None else inverse * scale[..., None]
 
 
 def _eigen(name: str, x: Array, *, hermitian: bool, vectors: bool) -> list[Array]:
@@ -346,16 +363,16 @@ def _eigen(name: str, x: Array, *, hermitian: bool, vectors: bool) -> list[Array
         dtype = x.dtype if hermitian else dtypes.complex_of(x.dtype)
         of_values = dtypes.real_of(dtype) if hermitian else dtype
         return [empty(x.shape[:-1], of_values, backend), empty(x.shape, dtype, backend)]
-    stack, scale = _conditioned(name, x)
+    stack, scale = _conditioned(name, x, hermitian)
     method = _family(x).eigh if hermitian else _family(x).eig
-    values, *rest = _on_behalf(name, method, stack, vectors)
-    return [_spectrum(values, scale, batch), *(_unstacked(view, batch) for view in rest)]
+    values, *rest = (_unstacked(view, batch) for view in _on_behalf(name, method, stack, vectors))
+    return [_unscaled(values, scale), *rest]
 
 
 def eigh(x: Array, /) -> EighResult:
     """Return the eigenvalues, ascending, and orthonormal eigenvectors of each Hermitian matrix.
 
-    The lower triangle defines the matrix. NaN or infinity in `x` raises `LinAlgError`.
+    Only the lower triangle counts. NaN or infinity there raises `LinAlgError`.
     """
     return EighResult(*_eigen("eigh", x, hermitian=True, vectors=True))
 
@@ -368,8 +385,8 @@ def eigvalsh(x: Array, /) -> Array:
 def eig(x: Array, /) -> EigResult:
     """Return the eigenvalues and the right eigenvectors, of length 1, of each square matrix.
 
-    Both are complex, and their order depends on the device. NaN or infinity in `x` raises
-    `LinAlgError`.
+    Both are complex, and their order depends on the device. Those of a real matrix are real or come
+    in exactly conjugate pairs. NaN or infinity in `x` raises `LinAlgError`.
     """
     return EigResult(*_eigen("eig", x, hermitian=False, vectors=True))
 

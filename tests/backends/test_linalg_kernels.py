@@ -21,6 +21,7 @@ def compiled(file, defines, arch):
         ("qr", "batched_qr", ("float64", "complex64")),
         ("jacobi", "batched_svd", ("float32", "complex128")),
         ("eig", "batched_eig", ("complex64", "complex128")),
+        ("balance", "batched_balance", ("float32", "float64")),
         ("tridiagonal", "eigenpairs", ("float32", "float64")),
         ("gram", "batched_gram", ("float64", "float64")),
     ],

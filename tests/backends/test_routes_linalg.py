@@ -12,8 +12,10 @@ from routes import COMPLEX, FLOATS, Route, cases, dtypes, hardware, tuning
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda.backend import SHARED_OPT_IN
+from gpkit_xp._backends.cuda.fft.transforms import MAX_TRIAL_BYTES
 from gpkit_xp._backends.cuda.linalg.batched_linalg import SIDE, STATIC_SHARED, Room
 from gpkit_xp._backends.cuda.linalg.gram_qr import MAX_AMPLIFICATION
+from gpkit_xp._runtime.primitives.transforms import Transforms
 from gpkit_xp._spec.shapes import ceil_div
 
 pytestmark = pytest.mark.devices("cuda")
@@ -76,7 +78,7 @@ ROUTES = {
         ["cusolverDnXgesvd", "cusolverDnXgesvdp"],
         lambda n: Room(2 * n, n, 3 * n),
     ),
-    eig: ("batched_eig", ["cusolverDnXgeev"], lambda n: Room(2 * n, n, 3 * n)),
+    eig: ("batched_eig", ["cusolverDnXgeev"], lambda n: Room(2 * n, n, 2 * n)),
 }
 EIGH = ("batched_eigh", "tridiagonalize", "cusolverDnXsyevd", "cusolverDnXsyev_batched")
 FROM_GRAM = ("singular_from_eigen", "batched_gram")
@@ -283,12 +285,24 @@ def test_slow_numbers_of_right_sides_are_padded(dtype, lower):
 
 
 @cases(DTYPES, real=["float32"])
-def test_the_library_takes_a_stack_for_eigh_in_batches(dtype, lower):
+def test_the_library_takes_a_stack_for_eigh_in_batches(dtype, lower, retune):
     n = SIDE + 1
     most = lower("solver", eigh_batch_elements=2 * n * n).eigh_batch_elements // (n * n)
+    retune("solver", eigh_workspace_bytes=2**62)
     single, batched = EIGH[2:]
     for batch, calls in ((1, [single]), (most, [batched]), (most + 1, [batched, single])):
         assert eigh(batch, n, dtype).among(*EIGH) == 2 * calls  # of eigh, then of eigvalsh
+
+
+def test_a_batch_for_eigh_is_bounded_by_its_workspace(retune):
+    """Each of these matrices needs over a megabyte."""
+    retune("batched", max_lone_order=12)
+    limits = retune("solver", eigh_workspace_bytes=64 << 20)
+    a = hermitian(normal((1001, 44, 44), "complex128"))
+    pool = get_backend(None).pool
+    pool.peak = before = pool.in_use
+    assert len(Route(matrices.check_eigh, a).among(*EIGH)) > 2
+    assert pool.peak - before < limits.eigh_workspace_bytes + 5 * a.nbytes
 
 
 # cuFFT.
@@ -308,7 +322,33 @@ def test_one_plan_takes_three_axes_and_none_of_one_element(device, dtype):
         options = {"s": shape, "axes": tuple(range(len(shape)))}
         for name in ("fftn", "ifftn", "irfftn") if dtype.kind == "c" else ("rfftn",):
             route = transform(name, normal(shape, dtype), **options)
-            assert route.names.count("cufftXtExec") == plans
+            trials = route.names.count("find_nan")
+            assert route.names.count("cufftXtExec") == plans + trials
+
+
+@dtypes(FLOATS)
+@pytest.mark.parametrize("mixes", [False, True])
+def test_real_signals_go_as_complex_ones_where_the_plan_mixes_them(
+    device, monkeypatch, dtype, mixes
+):
+    monkeypatch.setattr(get_backend(device).get(Transforms), "_mixes", lambda *_: mixes)
+    for shape in ((3, 2), (3, 9), (3, 10), (3, 4, 7), (2, 3, 4, 6), (2, 3, 2, 4, 5)):
+        options = {"s": shape[1:], "axes": tuple(range(1, len(shape)))}
+        transform("rfftn", normal(shape, dtype), **options)
+        route = transform("irfftn", normal(shape, np.result_type(dtype, 1j)), **options)
+        assert ("hermitian_extension" in route.names) == mixes
+
+
+@dtypes(FLOATS)
+def test_a_plan_is_tried_once_and_on_a_bounded_batch(device, dtype):
+    for rows, plans in ((1, 1), (2, 2), (4 * MAX_TRIAL_BYTES // (1024 * dtype.itemsize), 2)):
+        x = xp.ones((rows, 1024), dtype=dtype)
+        first = Route(xp.fft.rfft, x)
+        assert len(first.among("cufftXtExec")) == plans
+        assert rows == 1 or first.nbytes("cufftXtExec") < 3 * MAX_TRIAL_BYTES
+        with xp.extensions.explain() as again:
+            xp.fft.rfft(x)
+        assert [step.name for step in again.kernels] == ["cufftXtExec"]
 
 
 @dtypes(FLOATS)

@@ -30,7 +30,7 @@ class Factorizations(Family[B]):
     An operand is (batch, rows, columns) with no empty axis and any strides, real or complex, in
     single or double precision. It is never written. Results are new, and have any strides.
     `svd`, `eigh` and `eig` take finite matrices whose largest element is far from overflow and
-    underflow.
+    underflow; for `eigh`, the upper triangle and the imaginary diagonal may hold anything.
     """
 
     def cholesky(self, a: View) -> View:

@@ -70,5 +70,7 @@ class SolverTuning(NamedTuple):
     # on they are padded to it.
     slow_widths: range = range(5, 17)
     slow_widths_from_order: int = 1024
-    # Elements in one call of the batched `eigh`, whose workspace is many times as large.
+    # One call of the batched `eigh` takes no more elements than this, nor more than need this much
+    # workspace, or an eighth of the memory limit. That cap is not a measured optimum.
     eigh_batch_elements: int = 1 << 24
+    eigh_workspace_bytes: int = 1 << 30

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._runtime.launch import Kernel
-from ...._runtime.primitives.factorizations import INDEFINITE, SINGULAR, UNCONVERGED
+from ...._runtime.primitives.factorizations import INDEFINITE, SINGULAR, UNCONVERGED, transposed
 from ...._runtime.tuning.linalg import BatchedTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
@@ -18,8 +18,10 @@ from ..backend import SHARED_OPT_IN, CudaBackend
 OPTIONS = ("--fmad=true",)
 WARP = 32
 MAX_THREADS, MAX_TEAMS = 512, 128  # of batched.h
+FULL_TEAMS = MAX_THREADS // WARP
 STATIC_SHARED = 2 << 10  # bytes that the kernels declare, at most
 SIDE, WARPS = 128, 16  # of batched_tridiagonal.h
+LINE_FIELDS = 4  # of batched_balance.h
 
 
 class Room(NamedTuple):
@@ -180,7 +182,7 @@ class BatchedLinalg:
 
     def eig(self, a: View, vectors: bool) -> tuple[View, ...] | None:
         batch, n, _ = a.shape
-        room = Room(2 * n if vectors else n, n, 3 * n)
+        room = Room(2 * n if vectors else n, n, 2 * n)
         is_real = a.dtype.kind == "f"
         if self._is_lone(a) or not self._takes(a, room, dtypes.complex128):
             return None
@@ -192,6 +194,19 @@ class BatchedLinalg:
         self._launch("eig", "batched_eig", a, room, w, v, failed, np.int32(is_real), teams=1)
         raise_if_failed(failed, UNCONVERGED)
         return (w,) if v is None else (w, v)
+
+    def balance(self, a: View) -> tuple[View, View]:
+        """Return the balanced matrices, by columns, and the lines of batched_balance.h."""
+        balanced = self.backend.empty(a.shape, a.dtype)
+        lines = self.backend.empty((*a.shape[:2], LINE_FIELDS), dtypes.int32)
+        self._launch("balance", "batched_balance", a, Room(1, 1), balanced, lines, teams=FULL_TEAMS)
+        return transposed(balanced), lines
+
+    def restore_eigenvectors(self, v: View, lines: View) -> View:
+        """Return the eigenvectors of the matrices whose balanced forms have the complex `v`."""
+        out = self.backend.empty(v.shape, v.dtype)
+        self._launch("balance", "restore_eigenvectors", v, Room(1, 1), out, lines, teams=FULL_TEAMS)
+        return out
 
     def factor_gram(self, gram: View) -> tuple[View, View, list[float]]:
         """Return the mixer, the factor and the report of csrc/cuda/linalg/batched_gram.h."""

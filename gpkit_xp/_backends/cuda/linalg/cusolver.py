@@ -20,6 +20,7 @@ from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
 from ...._spec.errors import LinAlgError
+from ...._spec.shapes import ceil_div
 from ..backend import CudaBackend
 from ..libraries import DATA_TYPES, Library, relayout
 from .batched_linalg import raise_if_failed
@@ -32,6 +33,8 @@ _LOWER = 0  # cublasFillMode_t
 _AS_IT_IS = 0  # cublasOperation_t
 _NO_PIVOTS = 0
 _EXECUTION_FAILED = 6  # cusolverStatus_t
+_NO_EXPONENT = -2000  # below that of any number
+_PIECE = 1024  # numbers of a column that one warp looks at
 _ORTHOGONAL = {"f": "sorgqr", "d": "dorgqr", "F": "cungqr", "D": "zungqr"}
 
 
@@ -127,10 +130,14 @@ class Cusolver:
         backend.copy(q.slice(2, 0, n), a)
         if k > n:
             backend.fill(q.slice(2, n, k - n), 0)
+        # Scaling a column leaves Q as it is, and keeps its squares in range.
+        exponents = self._column_exponents(q)
+        self._scale_columns(q, exponents, -1)
         for i in range(batch):
             self._call("xgeqrf", status, i, m, n, *_item(q, i), *_item(taus, i), kind)
         r = backend.clone(q.slice(1, 0, k).slice(2, 0, n))
         self._keep_upper(r)
+        self._scale_columns(r, exponents, 1)
         name = _ORTHOGONAL[a.dtype.char]
         for i in range(batch):
             arguments = (self._handle, m, k, rank, *_item(q, i)[1:], _item(taus, i)[1])
@@ -170,12 +177,17 @@ class Cusolver:
         v = self._by_columns(a)
         status = self._status(a)
         w = self.backend.empty((batch, n), dtypes.real_of(a.dtype))
+        self._keep_upper(transposed(v))  # whatever lies in the other triangle must not count
         if a.dtype.kind == "c":  # LAPACK ignores the imaginary part of the diagonal
             parts = transposed(v).reinterpret(w.dtype)
             self.backend.fill(parts.strided((batch, n), (2 * n * n, 2 * n + 2), 1), 0)
-        step = max(self.backend.tuning.solver.eigh_batch_elements // (n * n), 1)
+
+        def arguments_at(i: int) -> tuple[int, ...]:
+            return int(vectors), _LOWER, n, *_item(v, i), *_item(w, i), kind
+
+        step = self._eigh_slice(batch, n, arguments_at(0))
         for i in range(0, batch, step):
-            arguments = (int(vectors), _LOWER, n, *_item(v, i), *_item(w, i), kind)
+            arguments = arguments_at(i)
             count = min(step, batch - i)
             if count == 1:
                 self._call("xsyevd", status, i, *arguments)
@@ -238,6 +250,15 @@ class Cusolver:
             relayout(backend, "conjugate", a.dtype, v.size, v, v.size)
         return s, u, transposed(v)
 
+    def _eigh_slice(self, batch: int, n: int, arguments: tuple[int, ...]) -> int:
+        """Return how many matrices one call should take. Each can need megabytes of workspace."""
+        tuning = self.backend.tuning.solver
+        budget = min(tuning.eigh_workspace_bytes, self.backend.pool.limit // 8)
+        count = min(batch, max(tuning.eigh_batch_elements // (n * n), 1))
+        while count > 1 and max(self._workspaces("xsyev_batched", *arguments, count)) > budget:
+            count = ceil_div(count, 2)
+        return count
+
     def _follow_queue(self) -> None:
         self._parameters = self._parameters or dense.create_params()
         self._handle = self._handle or dense.create()
@@ -246,6 +267,12 @@ class Cusolver:
         self.backend.order(self._queue, queue)
         self._queue = queue
         dense.set_stream(self._handle, queue.handle)
+
+    def _workspaces(self, name: str, *args: int) -> tuple[int, int]:
+        """Return the bytes that a routine asks for, on the device and on the host."""
+        query = getattr(dense, f"{name}_buffer_size")
+        on_device, on_host = query(self._handle, self._parameters, *args)
+        return on_device, on_host
 
     def _call(
         self,
@@ -258,13 +285,14 @@ class Cusolver:
     ) -> object:
         """Call a routine of the generic interface, with the workspaces that it asks for."""
         backend = self.backend
-        first = (self._handle, self._parameters)
-        on_device, on_host = getattr(dense, f"{name}_buffer_size")(*first, *(sizing or args))
+        on_device, on_host = self._workspaces(name, *(sizing or args))
         device = backend.empty((max(on_device, 1),), dtypes.uint8)
         host = np.empty(on_host, np.uint8)
         workspaces = (device.address, on_device, host.ctypes.data if on_host else 0, on_host)
         info = status.address + 4 * index
-        result = getattr(dense, name)(*first, *args, *workspaces, info, *after)
+        result = getattr(dense, name)(
+            self._handle, self._parameters, *args, *workspaces, info, *after
+        )
         backend.called(f"cusolverDn{name.capitalize()}")
         if on_host:  # queued copies may still read it
             backend.call("cuStreamSynchronize", backend.queue.handle)
@@ -307,6 +335,25 @@ class Cusolver:
         arguments = (flags, v, flags.size, m * _words(v.dtype), tolerance)
         relayout(self.backend, "find_stretched", v.dtype, 32 * flags.size, *arguments)
         return not self.backend.to_numpy(flags).any()
+
+    def _column_exponents(self, a: View) -> View:
+        """Return the exponent of the largest finite number in each column of `a`, by columns."""
+        batch, m, n = a.shape
+        exponents = self.backend.empty((batch, n), dtypes.int32)
+        self.backend.fill(exponents, _NO_EXPONENT)
+        length = m * _words(a.dtype)
+        pieces = ceil_div(length, _PIECE)
+        arguments = (exponents, a, exponents.size, length, pieces)
+        relayout(self.backend, "find_exponents", a.dtype, 32 * pieces * exponents.size, *arguments)
+        return exponents
+
+    def _scale_columns(self, a: View, exponents: View, sign: int) -> None:
+        """Multiply by 2 to the `sign * exponents`. `a` is contiguous, by rows or by columns."""
+        _, m, n = a.shape
+        words = _words(a.dtype)
+        size = a.size * words
+        layout = (size, m * n * words, a.strides[2] * words if n > 1 else 1, n, exponents.shape[1])
+        relayout(self.backend, "scale_columns", a.dtype, size, a, exponents, sign, *layout)
 
     def _pivoted(self, b: View, pivots: View, spoiled: View, width: int) -> View:
         """Return `b` by columns, its rows exchanged. The library would do one after another."""

@@ -96,7 +96,13 @@ class CudaFactorizations(Factorizations[CudaBackend]):
         return clone(w, dtypes.real_of(a.dtype)), *(clone(v, a.dtype) for v in rest)
 
     def eig(self, a: View, vectors: bool) -> Results:
-        return self.batched.eig(a, vectors) or self.library.eig(a, vectors)
+        if found := self.batched.eig(a, vectors):
+            return found
+        # The library does not promise to balance.
+        balanced, lines = self.batched.balance(a)
+        w, *rest = self.library.eig(balanced, vectors)
+        del balanced
+        return w, *(self.batched.restore_eigenvectors(v, lines) for v in rest)
 
     def _determinant(self, a: View, logarithm: View | None) -> View:
         out = self.backend.empty(a.shape[:1], a.dtype)

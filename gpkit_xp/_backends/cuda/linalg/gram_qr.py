@@ -13,6 +13,7 @@ from ...._runtime.primitives.factorizations import diagonal_of, transposed
 from ...._runtime.tuning.linalg import GramQrTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
+from ..libraries import relayout
 from ..matmul import skinny_matmul
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ MAX_SINGLE = 2.0**8
 MAX_GROWTH = 16.0  # for each column: see batched_gram.h
 # The squared column norms for which no intermediate overflows or underflows.
 _RANGES = {dtypes.float32: (2.0**-160, 2.0**160), dtypes.float64: (2.0**-500, 2.0**500)}
+_FAINT = 2.0**-899  # just above the squared norm that batched_gram.h takes for zero
 
 
 def is_tall(tuning: GramQrTuning, a: View) -> bool:
@@ -58,8 +60,9 @@ class GramQr:
         self.gram = self._gram(a)
         squares = self.backend.to_numpy(diagonal_of(self.gram))
         low, high = _RANGES[a.dtype]
-        self.in_range = bool(low <= squares.max() <= high)  # and so finite
         self.least, self.greatest = float(squares.min()), float(squares.max())
+        # This also fails for a matrix that is not finite.
+        self.in_range = low <= self.greatest <= high and not self._has_faint_column()
 
     def svd(self, vectors: bool) -> tuple[View, ...] | None:
         """Return S, then U and Vh if they are wanted, or None."""
@@ -80,6 +83,17 @@ class GramQr:
             return None
         q, r = self.family.qr(basis.factor, False)
         return self._combined(basis, q), self._rounded(r)
+
+    def _has_faint_column(self) -> bool:
+        """Whether the Gram matrix takes a column for zero because its squares underflow."""
+        if self.a.dtype == dtypes.float32 or self.least >= _FAINT:
+            return False
+        _, m, n = self.a.shape
+        flag = self.backend.empty((1,), dtypes.uint8)
+        self.backend.fill(flag, 0)
+        arguments = (flag, self.a, self.gram, _FAINT, m, n, *self.a.strides[1:])
+        relayout(self.backend, "find_faint_column", self.a.dtype, m, *arguments)
+        return bool(self.backend.to_numpy(flag)[0])
 
     def _svd_by_eigh(self, vectors: bool) -> tuple[View, ...] | None:
         """The eigenvectors of the Gram matrix are V, and U is `a @ V / S`."""
