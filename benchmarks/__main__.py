@@ -35,12 +35,13 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)} (default: all)")
     add("--cases", nargs="+", default=(), metavar="TEXT", help="only names that contain a TEXT")
-    add("--list", action="store_true", help="print the names of the groups' cases; run nothing")
+    add("--list", action="store_true", help="name all the cases of the groups; run nothing")
     peers = parser.add_mutually_exclusive_group().add_argument
     peers("--peers", nargs="*", choices=PEERS, help="default: those that suit the device and group")
     peers("--alone", action="store_true", help="time only gpkit-xp, and check nothing")
     add("--device", help="ours (default: the default device)")
     add("--offsets", nargs="+", type=int, default=[0], metavar="N", help="add each to the sizes")
+    add("--seeds", nargs="+", type=int, default=[1], metavar="N", help="of the sweep's shapes")
     add("--scale", type=float, default=1.0, help="this share of the elements, for small machines")
     add("--warm", action="store_true", help="check, but time nothing: it fills the kernel caches")
     add("--json", type=Path, metavar="FILE", help="save the results")
@@ -65,7 +66,7 @@ def _modules(options: argparse.Namespace) -> dict[str, ModuleType]:
 def _list(options: argparse.Namespace) -> None:
     for module in _modules(options).values():
         if hasattr(module, "GROUP"):
-            for case in module.GROUP.cases(Sizes(options.scale)):
+            for case in module.GROUP.cases(Sizes(options.scale, seeds=options.seeds)):
                 print(full_name(case.section, case.name))
 
 
@@ -99,7 +100,7 @@ def _run(options: argparse.Namespace, baseline: Results | None) -> Results:
         for name, module in modules.items():
             takes_offsets = name in usual and usual[name].takes_offsets
             for offset in options.offsets if takes_offsets else [0]:
-                size = Sizes(options.scale, offset)
+                size = Sizes(options.scale, offset, options.seeds)
                 if name in usual:
                     rows = run_group(session, name, usual[name], size)
                 else:

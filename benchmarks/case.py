@@ -18,6 +18,7 @@ class Sizes:
 
     scale: float = 1.0
     offset: int = 0
+    seeds: Sequence[int] = (1,)  # for a group that draws its shapes
 
     def length(self, nominal: int) -> int:
         """Return the extent of the one long axis of an array."""
@@ -60,7 +61,8 @@ class Case:
     "torch:two kernels" adds a column.
 
     `tolerance` bounds the largest error over the largest reference value, or for integers the share
-    of elements that differ. It defaults to 1e-4 for floats and 0 for integers.
+    of elements that differ. It defaults to 1e-4 for floats and 0 for integers. Where more than one
+    result is right, `comparable(xp, result, *inputs)` gives what they have in common.
 
     Each `section` of a group has its own table and its own means.
     """
@@ -72,6 +74,7 @@ class Case:
     tolerance: float | None = None
     flops: float = 0.0
     launches: bool = True  # False where no kernel is due, as for a view
+    comparable: Function | None = None
     section: str = ""
     more_peers: tuple[str, ...] = ()  # beside those of the group
     one_graph: bool = True  # False lets torch.compile break its graph

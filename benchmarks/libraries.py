@@ -27,6 +27,11 @@ def parts(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple) else (result,)
 
 
+def _relative(difference: float, largest: float) -> float:
+    # A reference that has underflowed, or nearly, has no digits to agree with.
+    return difference / largest if largest > 1e-30 else difference
+
+
 class Library:
     """What a library must provide. The defaults suit NumPy."""
 
@@ -93,17 +98,19 @@ class Library:
         exact = want.dtype.kind in "biu"
         if got.shape != want.shape:
             return math.inf, exact
+        if want.size == 0:
+            return 0.0, exact
         if exact:
             return float(np.mean(got != want)), exact
         if want.dtype.itemsize < 4:
             got, want = got.astype(np.float32), want.astype(np.float32)
-        return float(np.max(np.abs(got - want))) / (float(np.max(np.abs(want))) or 1.0), exact
+        return _relative(float(np.max(np.abs(got - want))), float(np.max(np.abs(want)))), exact
 
 
 class Ours(Library):
     module = "gpkit_xp"
 
-    def __init__(self, device: str | None) -> None:
+    def __init__(self, device: str | None = None) -> None:
         super().__init__()
         self.backend = get_backend(device)
         self.kind = self.backend.kind
@@ -213,11 +220,15 @@ class Torch(Library):
         exact = not (want.is_floating_point() or want.is_complex())
         if got.shape != want.shape:
             return math.inf, exact
+        if want.numel() == 0:
+            return 0.0, exact
         if exact:
+            if got.dtype == self.namespace.uint64:  # PyTorch's own sums of bytes are signed
+                got = got.view(self.namespace.int64)
             return int((got != want).count_nonzero()) / want.numel(), exact
         if want.element_size() < 4:
             got, want = got.float(), want.float()
-        return float((got - want).abs().max()) / (float(want.abs().max()) or 1.0), exact
+        return _relative(float((got - want).abs().max()), float(want.abs().max())), exact
 
 
 class TorchCompile(Torch):

@@ -56,7 +56,7 @@ def _functions(case: Case, name: str) -> Iterator[tuple[str, Function]]:
             yield label, variant
 
 
-class _Judge:
+class Judge:
     """Holds the reference result of a case, on the device if it is PyTorch's."""
 
     def __init__(self, library: Library, result: Any) -> None:
@@ -71,9 +71,10 @@ class _Judge:
 
         return [receive(x) for x in parts(result)]
 
-    def check(self, entry: Entry, runner: Runner, tolerance: float | None) -> None:
+    def check(self, entry: Entry, source: Library, result: Any, tolerance: float | None) -> None:
+        """Record in `entry` how far `source`'s result is from the reference."""
         entry.error = 0.0
-        results = self._receive(runner.library, runner.result)
+        results = self._receive(source, result)
         for got, want in zip(results, self.expected, strict=True):
             error, exact = self.library.error(got, want)
             error = math.inf if math.isnan(error) else error
@@ -104,7 +105,7 @@ def run_case(session: Session, name: str, group: Group, case: Case, offset: int)
     except Exception as error:
         row.entries[OURS].fault = f"making the inputs: {error!r}"
         return row
-    judge: _Judge | None = None
+    judge: Judge | None = None
     runners: list[tuple[Entry, Runner]] = []
 
     def attempt(label: str, library: Library, function: Function, measured: bool = True) -> None:
@@ -112,11 +113,14 @@ def run_case(session: Session, name: str, group: Group, case: Case, offset: int)
         entry = row.entries.setdefault(label, Entry()) if measured else Entry()
         try:
             namespace = standard_namespace(library.module) if group.standard else library.namespace
-            runner = Runner(library, case, function, (namespace, *library.arguments(inputs, ours)))
+            arrays = library.arguments(inputs, ours)
+            runner = Runner(library, case, function, (namespace, *arrays))
+            if case.comparable:
+                runner.result = case.comparable(namespace, runner.result, *arrays)
             if judge:
-                judge.check(entry, runner, case.tolerance)
+                judge.check(entry, library, runner.result, case.tolerance)
             elif library is not ours:
-                judge, row.reference = _Judge(library, runner.result), label
+                judge, row.reference = Judge(library, runner.result), label
             if library is ours and group.rate in ("bandwidth", "transfer"):
                 row.amount = _nbytes(parts(runner.result))
                 row.amount += _nbytes(inputs) if group.rate == "bandwidth" else 0

@@ -1,4 +1,4 @@
-"""Unmodified scikit-learn, on 1,000,000 x 128 float32 that is already on the device.
+"""Unmodified scikit-learn, on 1,000,000 x 128 float32 that is on the device, and on the digits.
 
 `--peers numpy` checks the results against scikit-learn on NumPy, which takes a few minutes.
 """
@@ -23,6 +23,7 @@ from gpkit_xp._core import Array
 
 from .. import data
 from ..case import Case, Function, Group, Sizes
+from ..programs import digits
 
 FEATURES, CLASSES = 128, 4
 
@@ -81,6 +82,14 @@ def cases(size: Sizes) -> Iterator[Case]:
     few = size.side(15_625)
     yield Case("rbf_kernel", lambda: [data.normal((few, FEATURES))], _dispatched(rbf_kernel))
     yield case("r2_score", "y exact", r2_score)
+    yield Case(
+        "digits pipeline",
+        lambda: [xp.asarray(array) for array in digits.digits_inputs(size.full)],
+        digits.digits,
+        tolerance=digits.TOLERANCE,
+        section="small",
+        more_peers=("numpy",),
+    )
 
 
 GROUP = Group(cases, ("cupy", "torch"))

@@ -1,21 +1,16 @@
 """New processes: the import, the first result, and the demo with an empty kernel cache."""
 
 import importlib.util
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-import gpkit_xp
-
 from ..case import Sizes
+from ..processes import empty_caches, python
 from ..results import OURS, Entry, Row
 from ..run import Session
 
-_DEMO = Path(__file__).parents[2] / "examples" / "demo.py"
+_DEMO = Path(__file__).resolve().parents[2] / "examples" / "demo.py"
 _MODULES = {OURS: "gpkit_xp", "cupy": "cupy", "torch": "torch"}
 _FIRST_RESULT = """
 import time, numpy
@@ -27,29 +22,18 @@ print(imported - start, time.time())
 """
 
 
-def _python(arguments: list[str], **environment: str) -> str:
-    command = [sys.executable, *arguments]
-    paths = (str(Path(gpkit_xp.__file__).parents[1]), os.environ.get("PYTHONPATH"))
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))  # it may not be installed
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
-    return done.stdout
-
-
 def _first_result(module: str, device: str) -> tuple[float, float]:
     code = _FIRST_RESULT.format(module=module, device=", device='cuda'" * (module == "torch"))
     start = time.time()
-    importing, end = map(float, _python(["-c", code], GPKIT_DEVICE=device).split())
+    importing, end = map(float, python(["-c", code], device).split())
     return importing, end - start
 
 
 def _cold_demo(module: str, device: str, size: Sizes) -> float:
     arguments = [str(_DEMO), "--namespace", module, "--rows", str(max(size.length(500_000), 1000))]
-    with tempfile.TemporaryDirectory() as empty:
-        caches = ("GPKIT_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")
+    with empty_caches() as caches:
         start = time.perf_counter()
-        _python(arguments, GPKIT_DEVICE=device, **{name: f"{empty}/{name}" for name in caches})
+        python(arguments, device, caches)
         return time.perf_counter() - start
 
 

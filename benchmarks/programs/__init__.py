@@ -2,9 +2,20 @@
 
 `PROGRAMS[name]` is `(make_inputs, program)`. `make_inputs(full)` gives seeded NumPy arrays, tiny
 unless `full`. `program(xp, *arrays)` returns one array and leaves its inputs as they were.
+`MORE_PROGRAMS` is a second table like it, from other fields, which is reported apart.
 """
 
-from . import fluids, learning, mechanics, ocean, solvers, statistics
+from . import (
+    electromagnetics,
+    finance,
+    fluids,
+    images,
+    learning,
+    mechanics,
+    ocean,
+    solvers,
+    statistics,
+)
 from .common import Program
 
 PROGRAMS: dict[str, Program] = {
@@ -20,4 +31,22 @@ PROGRAMS: dict[str, Program] = {
     "transformer_block": (learning.transformer_block_inputs, learning.transformer_block),
     "cavity_flow_small": (fluids.cavity_flow_small_inputs, fluids.cavity_flow_small),
     "ode_ensemble_small": (mechanics.ode_ensemble_small_inputs, mechanics.ode_ensemble_small),
+}
+
+MORE_PROGRAMS: dict[str, Program] = {
+    "option_paths": (finance.option_paths_inputs, finance.option_paths),
+    "binomial_tree": (finance.binomial_tree_inputs, finance.binomial_tree),
+    "k_means": (learning.k_means_inputs, learning.k_means),
+    "mlp_training": (learning.mlp_training_inputs, learning.mlp_training),
+    "fdtd": (electromagnetics.fdtd_inputs, electromagnetics.fdtd),
+    "multigrid": (solvers.multigrid_inputs, solvers.multigrid),
+    "sinkhorn": (solvers.sinkhorn_inputs, solvers.sinkhorn),
+    "pagerank": (solvers.pagerank_inputs, solvers.pagerank),
+    "spectral_vorticity": (fluids.spectral_vorticity_inputs, fluids.spectral_vorticity),
+    "weno_burgers": (fluids.weno_burgers_inputs, fluids.weno_burgers),
+    "edge_detection": (images.edge_detection_inputs, images.edge_detection),
+    "game_of_life": (images.game_of_life_inputs, images.game_of_life),
+    "mandelbrot": (images.mandelbrot_inputs, images.mandelbrot),
+    "viterbi": (statistics.viterbi_inputs, statistics.viterbi),
+    "epidemic": (statistics.epidemic_inputs, statistics.epidemic),
 }

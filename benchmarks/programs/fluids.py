@@ -122,3 +122,63 @@ def lattice_boltzmann(xp: Namespace, f: Array, solid: Array) -> Array:
         f = xp.where(solid, xp.take(f, opposite, axis=0), f - 1.2 * (f - equilibrium))
         f = xp.stack([xp.roll(f[i, :, :], c, axis=(0, 1)) for i, c in enumerate(_D2Q9)])
     return xp.sum(f * cx, axis=0) / xp.sum(f, axis=0)
+
+
+def spectral_vorticity_inputs(full: bool) -> Inputs:
+    n = 1024 if full else 16
+    wavenumbers = [np.fft.fftfreq(n, 1 / n)[:, None], np.fft.rfftfreq(n, 1 / n)[None, :]]
+    return [uniform(seeded(), -50, 50, (n, n)), *wavenumbers]
+
+
+def spectral_vorticity(xp: Namespace, vorticity: Array, kx: Array, ky: Array) -> Array:
+    """Two-dimensional turbulence in a periodic box: pseudo-spectral, by the midpoint rule."""
+    n = vorticity.shape[0]
+    dt, viscosity = 1e-3, 1e-4
+    k2 = kx**2 + ky**2
+    inverse_k2 = 1 / xp.where(k2 == 0, 1.0, k2)
+    dealias = xp.astype((xp.abs(kx) < n / 3) & (ky < n / 3), vorticity.dtype)
+
+    def on_grid(spectrum: Array) -> Array:
+        return xp.fft.irfftn(spectrum, s=(n, n), axes=(0, 1))
+
+    def tendency(w: Array) -> Array:
+        stream = w * inverse_k2
+        u, v = on_grid(1j * ky * stream), on_grid(-1j * kx * stream)
+        advection = u * on_grid(1j * kx * w) + v * on_grid(1j * ky * w)
+        return -dealias * xp.fft.rfftn(advection) - viscosity * k2 * w
+
+    w = dealias * xp.fft.rfftn(vorticity)
+    for _ in range(10):
+        w = w + dt * tendency(w + 0.5 * dt * tendency(w))
+    return on_grid(w)
+
+
+def weno_burgers_inputs(full: bool) -> Inputs:
+    x = np.linspace(0, 1, 3_000_000 if full else 40, endpoint=False)
+    return [0.5 + np.sin(2 * np.pi * x) + (x > 0.5)]
+
+
+def weno_burgers(xp: Namespace, u: Array) -> Array:
+    """A step of Burgers' equation: fifth-order WENO on split fluxes, third-order Runge-Kutta."""
+
+    def reconstruct(a: Array, b: Array, c: Array, d: Array, e: Array) -> Array:
+        rough1 = 13 / 12 * (a - 2 * b + c) ** 2 + 0.25 * (a - 4 * b + 3 * c) ** 2
+        rough2 = 13 / 12 * (b - 2 * c + d) ** 2 + 0.25 * (b - d) ** 2
+        rough3 = 13 / 12 * (c - 2 * d + e) ** 2 + 0.25 * (3 * c - 4 * d + e) ** 2
+        w1 = 0.1 / (1e-6 + rough1) ** 2
+        w2 = 0.6 / (1e-6 + rough2) ** 2
+        w3 = 0.3 / (1e-6 + rough3) ** 2
+        blend = w1 * (2 * a - 7 * b + 11 * c) + w2 * (5 * c + 2 * d - b) + w3 * (2 * c + 5 * d - e)
+        return blend / (6 * (w1 + w2 + w3))
+
+    def change(q: Array) -> Array:
+        speed = xp.max(xp.abs(q))
+        q = xp.concat([q[-3:], q, q[:3]])
+        right, left = 0.5 * (0.5 * q**2 + speed * q), 0.5 * (0.5 * q**2 - speed * q)
+        flux = reconstruct(right[:-5], right[1:-4], right[2:-3], right[3:-2], right[4:-1])
+        flux += reconstruct(left[5:], left[4:-1], left[3:-2], left[2:-3], left[1:-4])
+        return -0.15 * (flux[1:] - flux[:-1])
+
+    first = u + change(u)
+    second = 0.75 * u + 0.25 * (first + change(first))
+    return u / 3 + 2 / 3 * (second + change(second))

@@ -58,3 +58,61 @@ def transformer_block(
     h = layer_norm(x, 1) @ w_up + b_up
     h = 0.5 * h * (1 + xp.tanh(math.sqrt(2 / math.pi) * (h + 0.044715 * h**3)))
     return x + h @ w_down + b_down
+
+
+def k_means_inputs(full: bool) -> Inputs:
+    points, features, clusters = (1 << 20, 24, 50) if full else (200, 5, 4)
+    rng = seeded()
+    x = uniform(rng, -1, 1, (points, features), np.float32)
+    x += uniform(rng, -1, 1, (clusters, features), np.float32)[rng.integers(clusters, size=points)]
+    return [x, x[:clusters].copy()]
+
+
+def k_means(xp: Namespace, x: Array, centres: Array) -> Array:
+    """Lloyd's iteration, with distances and sums as matrix products."""
+    clusters = xp.arange(centres.shape[0], device=x.device)
+    norms = xp.sum(x**2, axis=1, keepdims=True)
+    for _ in range(8):
+        distances = norms - 2 * (x @ centres.T) + xp.sum(centres**2, axis=1)
+        labels = xp.argmin(distances, axis=1)
+        members = xp.astype(labels[:, None] == clusters, x.dtype)
+        counts = xp.sum(members, axis=0)[:, None]
+        centres = xp.where(counts > 0, members.T @ x / counts, centres)
+    return centres
+
+
+def mlp_training_inputs(full: bool) -> Inputs:
+    batch, features, hidden, classes = (8192, 200, 1024, 10) if full else (16, 6, 8, 3)
+    rng = seeded()
+    x = uniform(rng, -1, 1, (8, batch, features), np.float32)
+    targets = np.eye(classes, dtype=np.float32)[np.argmax(x[:, :, :classes], axis=2)]
+    first = [weights(rng, features, hidden), np.zeros(hidden, np.float32)]
+    second = [weights(rng, hidden, classes), np.zeros(classes, np.float32)]
+    return [x, targets, *first, *second]
+
+
+def mlp_training(xp: Namespace, batches: Array, targets: Array, *parameters: Array) -> Array:
+    """An epoch of Adam on a two-layer classifier, with the gradients written out."""
+
+    def forward(x: Array, w1: Array, b1: Array, w2: Array, b2: Array) -> tuple[Array, Array]:
+        hidden = xp.tanh(x @ w1 + b1)
+        logits = hidden @ w2 + b2
+        odds = xp.exp(logits - xp.max(logits, axis=1, keepdims=True))
+        return hidden, odds / xp.sum(odds, axis=1, keepdims=True)
+
+    model = list(parameters)
+    means = [xp.zeros_like(p) for p in model]
+    squares = [xp.zeros_like(p) for p in model]
+    for step in range(1, batches.shape[0] + 1):
+        x = batches[step - 1, :, :]
+        hidden, predicted = forward(x, *model)
+        d_logits = (predicted - targets[step - 1, :, :]) / x.shape[0]
+        d_hidden = (d_logits @ model[2].T) * (1 - hidden**2)
+        gradients = [x.T @ d_hidden, xp.sum(d_hidden, axis=0)]
+        gradients += [hidden.T @ d_logits, xp.sum(d_logits, axis=0)]
+        for i, gradient in enumerate(gradients):
+            means[i] = 0.9 * means[i] + 0.1 * gradient
+            squares[i] = 0.999 * squares[i] + 0.001 * gradient**2
+            mean, square = means[i] / (1 - 0.9**step), squares[i] / (1 - 0.999**step)
+            model[i] = model[i] - 1e-3 * mean / (xp.sqrt(square) + 1e-8)
+    return forward(batches[0, :, :], *model)[1]

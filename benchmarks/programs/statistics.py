@@ -53,3 +53,51 @@ def kalman_batch(xp: Namespace, measurements: Array) -> Array:
         x = x + gain @ innovation
         p = (identity - gain @ observe) @ p
     return x[:, :, 0]
+
+
+def viterbi_inputs(full: bool) -> Inputs:
+    steps, sequences, states, symbols = (40, 4096, 45, 500) if full else (6, 5, 4, 7)
+    rng = seeded()
+    transition = np.log(rng.dirichlet(np.ones(states), states))
+    emission = np.log(rng.dirichlet(np.ones(symbols), states))
+    return [rng.integers(symbols, size=(steps, sequences)), transition, emission]
+
+
+def viterbi(xp: Namespace, observed: Array, transition: Array, emission: Array) -> Array:
+    """The likeliest states of a hidden Markov model, for many sequences at once."""
+    score = xp.take(emission.T, observed[0, :], axis=0)
+    pointers = []
+    for step in range(1, observed.shape[0]):
+        candidates = score[:, :, None] + transition
+        pointers.append(xp.argmax(candidates, axis=1))
+        score = xp.max(candidates, axis=1) + xp.take(emission.T, observed[step, :], axis=0)
+    path = [xp.argmax(score, axis=1, keepdims=True)]
+    for previous in reversed(pointers):
+        path.append(xp.take_along_axis(previous, path[-1], axis=1))
+    return xp.concat(path[::-1], axis=1)
+
+
+def epidemic_inputs(full: bool) -> Inputs:
+    n = 500_000 if full else 20
+    rng = seeded()
+    return [uniform(rng, 0.4, 1.2, n), uniform(rng, 0.2, 0.5, n), uniform(rng, 0.1, 0.3, n)]
+
+
+def epidemic(xp: Namespace, contact: Array, onset: Array, recovery: Array) -> Array:
+    """A forecast from an ensemble of SEIR models, whose history is recorded day by day."""
+    days = 90
+    history = xp.empty((days, contact.shape[0]), dtype=contact.dtype, device=contact.device)
+    infectious = xp.full_like(contact, 1e-3)
+    exposed = xp.zeros_like(contact)
+    susceptible = 1 - infectious
+    for day in range(days):
+        infected = susceptible * (1 - xp.exp(-contact * infectious))
+        fallen_ill = onset * exposed
+        susceptible -= infected
+        exposed += infected - fallen_ill
+        infectious += fallen_ill - recovery * infectious
+        history[day, :] = infectious
+    overloaded = xp.astype(history > 0.2, history.dtype)
+    return xp.stack(
+        [xp.mean(history, axis=1), xp.max(history, axis=1), xp.mean(overloaded, axis=1)]
+    )

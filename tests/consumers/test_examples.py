@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import array_api_strict
 import numpy as np
 import pytest
 from processes import finish, start
@@ -26,8 +27,7 @@ def test_demo(device):
 @pytest.mark.devices("cpu")
 def test_benchmarks_check_time_save_and_draw(device, tmp_path):
     saved, chart = tmp_path / "run.json", tmp_path / "speed.svg"
-    groups = ["call", "map", "reduce", "algo", "linalg", "program", "application", "sklearn"]
-    groups += ["transfer"]
+    groups = ["call", "map", "reduce", "algo", "linalg", "program", "sklearn", "transfer"]
     options = ["--scale", 1e-4, "--offsets", 3, "--json", saved]
     output = python(device, "-m", "benchmarks", *groups, *options)
     rows = json.loads(saved.read_text())["rows"]
@@ -37,6 +37,39 @@ def test_benchmarks_check_time_save_and_draw(device, tmp_path):
         assert ours["seconds"] > 0 and ours["error"] < 1e-2 and row["reference"] == "numpy"
     assert python(device, "-m", "benchmarks", "--load", saved, "--chart", chart) == output
     assert "haversine" in chart.read_text()
+
+
+@pytest.mark.devices("cpu")
+def test_benchmarks_check_every_application_and_drawn_call(device, tmp_path):
+    saved = tmp_path / "run.json"
+    run = ["-m", "benchmarks", "application", "sweep", "--scale", 1e-4, "--seeds", 2]
+    output = python(device, *run, "--offsets", 3, 4, "--warm", "--json", saved)
+    rows = json.loads(saved.read_text())["rows"]
+    listed = python(device, *run, "--list").splitlines()
+    assert [f"{row['section']}/{row['case']}" for row in rows] == listed
+    assert all(row["reference"] == "numpy" for row in rows)
+    assert re.findall(r"\*\*application\*\*, (\w+)", output) == ["large", "small", "more"]
+    assert re.findall(r"\*\*sweep\*\*, (\w+)", output) == ["small", "middling", "large"]
+
+
+def test_benchmark_programs_keep_to_the_standard_and_spare_their_inputs(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.programs import MORE_PROGRAMS, PROGRAMS
+
+    for name, (make_inputs, program) in (PROGRAMS | MORE_PROGRAMS).items():
+        inputs = make_inputs(False)
+        result = program(array_api_strict, *map(array_api_strict.asarray, inputs))
+        assert np.isfinite(np.from_dlpack(result)).all(), name
+        assert all(map(np.array_equal, inputs, make_inputs(False))), name
+
+
+@pytest.mark.devices("cpu")
+def test_benchmarks_time_and_check_a_first_run(device, tmp_path):
+    saved = tmp_path / "run.json"
+    python(device, "-m", "benchmarks", "first-run", "--cases", "cold/tour", "--json", saved)
+    (row,) = json.loads(saved.read_text())["rows"]
+    ours = row["entries"]["gpkit-xp"]
+    assert ours["seconds"] > 0 and ours["error"] < 1e-12 and row["reference"] == "numpy"
 
 
 @pytest.mark.devices("cpu")
