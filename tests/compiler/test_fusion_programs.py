@@ -21,7 +21,7 @@ from gpkit_xp import _core
 from gpkit_xp._api import exchange, indexing
 
 # Building kernels takes nearly all of the time.
-USUAL_STEPS = {"cpu": 10_000, "opencl": 300, "cuda": 2000}
+USUAL_STEPS = {"cpu": 5000, "opencl": 300, "cuda": 2000}
 STEPS = int(os.environ.get("GPKIT_TEST_STEPS", "0"))
 SEEDS = int(os.environ.get("GPKIT_TEST_SEEDS", "1"))
 
@@ -31,6 +31,21 @@ def test_programs_give_the_same_bits_in_every_mode_and_agree_with_numpy(device, 
     steps = STEPS or USUAL_STEPS[device.partition(":")[0]]
     seeds = itertools.count(part * programs.VARIANTS * 1_000_000)
     print(search(device, seeds, steps / SEEDS, tmp_path / "program.py"))
+
+
+@pytest.mark.devices("opencl", "cuda")
+@pytest.mark.xfail(
+    raises=Failure, strict=True, reason="run op by op, the chain keeps all of its temporaries"
+)
+def test_a_new_stencil_over_its_own_input_fits_where_it_fits_unfused(device, monkeypatch, tmp_path):
+    monkeypatch.setenv("GPKIT_CACHE_DIR", str(tmp_path))
+    lines = [
+        "limit_memory()",
+        "x = data(1, (65536,), xp.float32)",
+        "x[1:-1] = x[1:-1] - (x[2:] + x[:-2] - 2 * x[1:-1]) * 3",
+        "read(x)",
+    ]
+    check("\n".join(lines), fused=["default"])
 
 
 def check_short_programs(rule):

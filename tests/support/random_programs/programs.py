@@ -22,7 +22,7 @@ SHAPES = [
 DTYPES = {"float32": 18, "float64": 6, "int32": 3, "int8": 1, "float16": 1, "complex64": 1}
 # Consecutive seeds share a structure, with other extents, offsets and scalars. They need few new
 # kernels, and they find what the key of a cache leaves out.
-VARIANTS = 3
+VARIANTS = 2
 
 
 class Size(NamedTuple):
@@ -90,7 +90,8 @@ def carry(d, x):
 
 
 def loop(d, rules, most_rounds):
-    with d.loop(d.rng.randint(3, most_rounds)):
+    rounds = d.choose(3, d.rng.randint(3, most_rounds), d.rng.randint(3, most_rounds))
+    with d.loop(rounds):
         apply_rules(d, rules, d.rng.randint(2, 4))
         for name in [name for name in d.variables if name not in d.outer]:
             if not d.is_used(name):

@@ -424,7 +424,7 @@ def write_through_view(d):
     d.emit(f"{written} {in_place(d, d[x].dtype)} {d.value_for(d[written])}")
 
 
-@rule(3)
+@rule(5)
 def overlapping_write(d):
     x = d.pick(is_writable, ndim=1)
     shape, dtype, axis = d[x].shape, d[x].dtype, d.axis(x)
