@@ -27,6 +27,7 @@ typedef unsigned long long u64;
 #define GK_ALIGNED(n) __align__(n)
 #define GK_ARRAY(T, x) T *x
 #define GK_BIND(T, x)
+#define GK_JOB const __grid_constant__  // qualifies a struct parameter, which is never copied
 #define GK_THREAD threadIdx.x
 #define GK_GROUP blockIdx.x
 #define GK_GROUPS gridDim.x
@@ -60,6 +61,7 @@ typedef ulong u64;
 #define GK_ALIGNED(n) __attribute__((aligned(n)))
 #define GK_ARRAY(T, x) __global T *x, long x##_offset
 #define GK_BIND(T, x) x = (__global T *)((__global char *)x + x##_offset)
+#define GK_JOB const
 #define GK_THREAD ((u32)get_local_id(0))
 #define GK_GROUP ((u32)get_group_id(0))
 #define GK_GROUPS ((u32)get_num_groups(0))

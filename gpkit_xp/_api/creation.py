@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import _core
 from .._backends import Device, get_backend
-from .._core import Array, assign, backend_of, cast, for_read, for_write, ternary, wrap
+from .._core import Array, backend_of, cast, ternary, unwrap, wrap
+from .._core.indices import iota
 from .._runtime.backend import Backend
-from .._runtime.primitives.gather_scatter import GatherScatter
 from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.errors import allow_extra
@@ -178,20 +178,20 @@ def eye(
     cols = rows if n_cols is None else require_int("eye", n_cols, "n_cols")
     k = require_int("eye", k, "k")
     shape, dtype, backend = _layout("eye", (rows, cols), dtype, get_backend(device))
-    out = _core.full(shape, 0, dtype, backend)
-    top, left = max(-k, 0), max(k, 0)
-    length = min(rows - top, cols - left)
-    if length > 0:
-        assign(wrap(for_write(out).strided((length,), (cols + 1,), top * cols + left)), 1)
-    return out
+    if 0 in shape:
+        return _core.empty(shape, dtype, backend)
+    return _as(_diagonal_index(rows, cols, backend) == min(max(k, -rows), cols), dtype)
 
 
 def _iota(name: str, count: int, backend: Backend) -> Array:
     """Return 0, 1, ..., count - 1 as int64."""
-    out = backend.empty(require_shape(name, (count,), 8), dtypes.int64)
-    if count:
-        backend.get(GatherScatter).iota(out)
-    return wrap(out)
+    require_shape(name, (count,), 8)
+    return iota(count, backend)
+
+
+def _diagonal_index(rows: int, cols: int, backend: Backend) -> Array:
+    """Return the matrix of `column - row`."""
+    return iota(cols, backend) - iota(rows, backend)[:, None]
 
 
 def _as(x: Array, dtype: DType) -> Array:
@@ -375,7 +375,7 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Arra
     shape = require_shape("meshgrid", tuple([arrays[axis].size for axis in axes]))
     grids = []
     for x, axis in zip(arrays, axes, strict=True):
-        upright = wrap(for_read(x).reshape((x.size,) + (1,) * (len(shape) - 1 - axis)))
+        upright = wrap(unwrap(x).reshape((x.size,) + (1,) * (len(shape) - 1 - axis)))
         grids.append(cast(broadcast_view("meshgrid", upright, shape), x.dtype))
     return tuple(grids)
 
@@ -389,8 +389,9 @@ def _triangle(name: str, x: Array, k: int, keeps: str) -> Array:
     if x.size == 0:
         return cast(x, x.dtype)
     rows, cols = x.shape[-2:]
-    index = _iota(name, max(rows, cols), backend_of(x))
-    kept = _core.binary(OP[keeps], index[:cols] - index[:rows, None], min(max(k, -rows), cols))
+    kept = _core.binary(
+        OP[keeps], _diagonal_index(rows, cols, backend_of(x)), min(max(k, -rows), cols)
+    )
     return ternary(OP["where"], kept, x, False if x.dtype in dtypes.BOOLEAN else 0)
 
 

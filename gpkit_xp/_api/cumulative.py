@@ -2,8 +2,8 @@
 
 from math import prod
 
-from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, wrap
-from .._runtime.primitives.gather_scatter import GatherScatter
+from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, reshape, unwrap, wrap
+from .._core.indices import iota
 from .._runtime.primitives.scans import Scans
 from .._runtime.primitives.sorts import Sorts
 from .._runtime.view import View
@@ -21,6 +21,7 @@ from ._checks import (
     require_shape,
 )
 from ._operands import flat, picked
+from .joining import stretched
 
 __all__ = ["cumulative_prod", "cumulative_sum", "repeat"]
 
@@ -87,7 +88,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
             repeats = 0
     else:
         repeats = require_int("repeat", repeats, "repeats")
-    source, axis = (flat(x), 0) if axis is None else (for_read(x), axis)
+    source, axis = (unwrap(reshape(x, (x.size,))), 0) if axis is None else (unwrap(x), axis)
     if isinstance(repeats, Array):
         return _repeat_each(source, axis, repeats)
     return _repeat_all(source, axis, repeats)
@@ -99,15 +100,11 @@ def _repeat_all(source: View, axis: int, count: int) -> Array:
     backend, shape, strides = source.backend, source.shape, source.strides
     split = axis + 1
     longer = (*shape[:axis], shape[axis] * count, *shape[split:])
-    out = empty(require_shape("repeat", longer, source.itemsize), source.dtype, backend)
-    if out.size:
-        axes = list(zip(shape, strides, strict=True))
-        axes.insert(split, (count, 0))
-        # Leaving out the axes of length 1 makes room for the new one.
-        axes = [(extent, stride) for extent, stride in axes if extent != 1]
-        stretched = source.strided([extent for extent, _ in axes], [stride for _, stride in axes])
-        backend.copy(for_read(out).reshape(stretched.shape), stretched)
-    return out
+    if 0 in require_shape("repeat", longer, source.itemsize):
+        return empty(longer, source.dtype, backend)
+    axes = list(zip(shape, strides, strict=True))
+    axes.insert(split, (count, 0))
+    return stretched(source, axes, longer)
 
 
 def _repeat_each(source: View, axis: int, repeats: Array) -> Array:
@@ -124,11 +121,8 @@ def _repeat_each(source: View, axis: int, repeats: Array) -> Array:
     shape = (*source.shape[:axis], total, *source.shape[axis + 1 :])
     if 0 in require_shape("repeat", shape, source.itemsize):
         return empty(shape, source.dtype, backend)
-    slots = backend.empty((total,), dtypes.int64)
-    backend.get(GatherScatter).iota(slots)
-    owners = backend.get(Sorts).search(for_read(ends), slots, True)
-    del slots
-    return wrap(picked(source, owners, axis))
+    owners = backend.get(Sorts).search(for_read(ends), for_read(iota(total, backend)), True)
+    return wrap(picked(for_read(wrap(source)), owners, axis))
 
 
 def _scan(

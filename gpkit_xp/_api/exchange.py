@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import Device, get_backend
-from .._core import Array, backend_of, cast, dlpack, empty, for_read, wrap
+from .._core import Array, backend_of, cast, dlpack, empty, for_read, unwrap, wrap
 from .._core.array import for_export
 from .._runtime.backend import Backend
 from .._runtime.primitives.control import Control
@@ -55,7 +55,7 @@ def from_dlpack(
     """
     _require_copy("from_dlpack", copy)
     target = None if device is None else get_backend(device)
-    shared = wrap(for_read(x)) if type(x) is Array else _import(x, target, copy)
+    shared = wrap(unwrap(x)) if type(x) is Array else _import(x, target, copy)
     if target is None or target is backend_of(shared):
         return cast(shared, shared.dtype) if copy else shared
     if copy is False:
@@ -99,7 +99,7 @@ def _import(x: Any, target: Backend | None, copy: bool | None) -> Array:
     if tensor.copied and copy is False:
         raise _CopyNeeded("from_dlpack: copy=False forbids a copy, but the producer made one")
     if type(tensor.exporter) is Array:
-        return wrap(for_read(tensor.exporter))
+        return wrap(unwrap(tensor.exporter))
     if _backend_at("from_dlpack", tensor.device) is not backend:
         raise BufferError(
             f"from_dlpack: the producer announced {backend.device}, but its tensor is on DLPack "
@@ -203,7 +203,7 @@ def export_dlpack(
 
     if backend is not source:
         reason = f"the array is on {source.device} and is wanted on {backend.device}"
-    elif not versioned and for_read(x).readonly:
+    elif not versioned and unwrap(x).readonly:
         reason = "the array is read-only, which only a capsule for max_version=(1, 0) can say"
     else:
         reason = ""

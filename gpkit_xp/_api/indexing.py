@@ -8,7 +8,6 @@ import numpy as np
 
 from .._core import (
     Array,
-    assign,
     backend_of,
     empty,
     for_read,
@@ -16,17 +15,18 @@ from .._core import (
     full,
     reduce,
     reshape,
-    ternary,
+    unwrap,
     wrap,
 )
-from .._core.array import check_value
+from .._core.array import assign_masked, check_value
+from .._core.indices import gather_later
+from .._core.ranges import note_range
 from .._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from .._runtime.primitives.selection import Selection
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.errors import allow_extra
 from .._spec.folds import FOLD
-from .._spec.ops import OP
 from .._spec.shapes import MAX_NDIM, broadcast_shapes, normalize_axis
 from ._checks import common_backend, refuse_masked, require_array
 from ._operands import flat
@@ -58,7 +58,7 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
             "flatten them with xp.reshape(indices, (-1,))"
         )
     axis = 0 if axis is None else normalize_axis("take", axis, x.ndim)
-    return gather("take", for_read(x), axis, [for_read(indices)])
+    return gather("take", unwrap(x), axis, [unwrap(indices)])
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
@@ -87,21 +87,56 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
         )
     shape = [b if a == 1 else a for a, b in zip(x.shape, indices.shape, strict=True)]
     source, index = (
-        for_read(one).broadcast((*shape[:axis], one.shape[axis], *shape[axis + 1 :]))
+        unwrap(one).broadcast((*shape[:axis], one.shape[axis], *shape[axis + 1 :]))
         for one in (x, indices)
     )
-    out = backend.get(GatherScatter).take_along(source, axis, index)
+    extent, strides = x.shape[axis], list(source.strides)
+    step, strides[axis] = strides[axis], 0
+    if (
+        extent
+        and (later := gather_later(source.strided(index.shape, strides), [index], [(extent, step)]))
+        is not None
+    ):
+        return later
+    out = backend.get(GatherScatter).take_along(_stored(source), axis, _stored(index))
     if out is None:
         raise _out_of_range(name, [index], x.shape[axis:])
+    _note_checked([unwrap(indices)], [extent], out)
     return wrap(out)
 
 
 def gather(name: str, source: View, axis: int, indices: Sequence[View]) -> Array:
     """Return what `GatherScatter.take` does, or raise on behalf of function `name`."""
-    out = source.backend.get(GatherScatter).take(source, axis, indices)
+    extents = source.shape[axis : axis + len(indices)]
+    if 0 not in extents and (later := _gather_unchecked(source, axis, indices)) is not None:
+        return later
+    out = source.backend.get(GatherScatter).take(_stored(source), axis, list(map(_stored, indices)))
     if out is None:
-        raise _out_of_range(name, indices, source.shape[axis:])
+        raise _out_of_range(name, indices, extents)
+    _note_checked(indices, extents, out)
     return wrap(out)
+
+
+def _gather_unchecked(source: View, axis: int, indices: Sequence[View]) -> Array | None:
+    """Return a pending gather, if the indices are known to be in range and it can be as fast."""
+    shape, strides, end = source.shape, source.strides, axis + len(indices)
+    if source.itemsize < 4 and end < source.ndim:
+        return None  # only the primitive moves several elements of a row in one word
+    taken, rest = taken_shape(source, axis, indices), (0,) * (source.ndim - end)
+    origin = source.strided(taken, strides[:axis] + (0,) * indices[0].ndim + strides[end:])
+    spread = [index.strided(taken, (0,) * axis + index.strides + rest) for index in indices]
+    return gather_later(origin, spread, list(zip(shape[axis:end], strides[axis:end], strict=True)))
+
+
+def _stored(view: View) -> View:
+    return for_read(wrap(view))
+
+
+def _note_checked(indices: Sequence[View], extents: Sequence[int], out: View) -> None:
+    """Spare the next gather by these indices its wait for the check."""
+    for index, extent in zip(indices, extents, strict=True):
+        if out.size:
+            note_range(index, -extent, extent - 1)
 
 
 def coordinates(positions: Array, shape: Sequence[int]) -> tuple[Array, ...]:
@@ -131,9 +166,9 @@ def get_indexed(x: Array, key: tuple[Any, ...]) -> Array:
         if is_basic:
             return x[key]
         if len(key) == x.ndim == 1:
-            return gather(_GET, for_read(x), 0, [_index_array(x, key[0])])
+            return gather(_GET, unwrap(x), 0, [_index_array(x, key[0])])
         base, axes, axis, indices = _parse(_GET, x, key)
-        return gather(_GET, for_read(base).permute(axes), axis, indices)
+        return gather(_GET, unwrap(base).permute(axes), axis, indices)
     backend, rest = backend_of(x), x.shape[mask.ndim :]
     if mask.size == 0:
         return empty((0, *rest), x.dtype, backend)
@@ -168,12 +203,12 @@ def _set_masked(x: Array, mask: Array, value: Array | complex) -> None:
         # Every selected row gets the same value, so there is no need to wait for their number.
         chosen = reshape(mask, mask.shape + (1,) * len(rest)) if rest else mask
         row = _fitted(x, value, rest) if isinstance(value, Array) else value
-        assign(x, ternary(OP["where"], chosen, row, x))
+        assign_masked(x, chosen, row)
     else:
         if mask.ndim == 0:
             x, mask = x[None, ...], mask[None]
         positions = wrap(backend_of(x).get(Selection).positions(flat(mask)))
-        indices = [for_read(index) for index in coordinates(positions, mask.shape)]
+        indices = [unwrap(index) for index in coordinates(positions, mask.shape)]
         _scatter(x, range(x.ndim), 0, indices, value, trusted=True)
 
 
@@ -187,7 +222,8 @@ def _scatter(
     trusted: bool,
 ) -> None:
     backend = backend_of(x)
-    shape = taken_shape(for_read(x).permute(axes), axis, indices)
+    shape = taken_shape(unwrap(x).permute(axes), axis, indices)
+    indices = list(map(_stored, indices))
     values = for_read(_fitted(x, value, shape))
     target = for_write(x).permute(axes)
     if values.dtype != target.dtype or values.overlaps(target):
@@ -319,5 +355,5 @@ def _check_index(name: str, x: Array, item: "Array | np.ndarray[Any, Any]") -> N
 
 def _index_array(x: Array, item: "Array | np.ndarray[Any, Any]") -> View:
     if isinstance(item, Array):
-        return for_read(item)
+        return unwrap(item)
     return backend_of(x).from_numpy(np.asarray(item, f"{item.dtype.kind}{item.itemsize}"))

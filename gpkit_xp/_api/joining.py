@@ -1,11 +1,10 @@
-"""The manipulation functions that copy: each fills a new array piece by piece."""
+"""The manipulation functions that copy: each is assignments to a new array, which fuse."""
 
 import itertools
 from collections.abc import Sequence
-from math import prod
 
-from .._core import Array, assign, backend_of, cast, for_read, reshape, wrap
-from .._runtime.primitives.gather_scatter import GatherScatter
+from .._core import Array, assign, backend_of, cast, empty, reshape, unwrap, wrap
+from .._core.indices import undefined
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.shapes import normalize_axis
@@ -20,10 +19,8 @@ from ._checks import (
 
 __all__ = ["concat", "roll", "stack", "tile"]
 
-# Rolling k axes in one pass over the data takes 2**k launches.
+# Rolling k axes at once takes 2**k assignments.
 _AXES_PER_ROLL = 3
-# Pieces with rows of fewer bytes than this are written together, in a result of this many elements.
-_SHORT_ROW, _LARGE = 1024, 1 << 16
 
 
 def _require_arrays(name: str, arrays: Sequence[Array]) -> None:
@@ -36,29 +33,13 @@ def _require_arrays(name: str, arrays: Sequence[Array]) -> None:
 
 
 def _result_for(name: str, arrays: Sequence[Array], shape: tuple[int, ...]) -> View:
-    """Return new memory of `shape`, on the arrays' device and with their promoted dtype."""
+    """Return a new array of `shape`, on the arrays' device and with their promoted dtype."""
     backend = common_backend(name, *arrays)
     dtype = arrays[0].dtype
     for x in arrays:
         if x.dtype is not dtype:
             dtype = dtypes.promote(name, dtype, x.dtype)
-    return backend.empty(shape, dtype)
-
-
-def _interleave(out: View, arrays: Sequence[Array], axis: int) -> bool:
-    """Fill `out` in one pass if `arrays` take turns in short runs. Return whether they do."""
-    if out.size < _LARGE:
-        return False
-    rows, dtype = prod(out.shape[:axis]), out.dtype
-    filled = [x for x in arrays if x.size]
-    if rows == 1 or len(filled) == 1 or out.nbytes >= _SHORT_ROW * rows * len(filled):
-        return False
-    pieces = [
-        for_read(reshape(x if x.dtype == dtype else cast(x, dtype), (rows, x.size // rows)))
-        for x in filled
-    ]
-    out.backend.get(GatherScatter).concat(out.reshape((rows, out.size // rows)), pieces)
-    return True
+    return unwrap(undefined(shape, dtype, backend))
 
 
 def join(name: str, arrays: Sequence[Array], axis: int) -> Array:
@@ -73,11 +54,10 @@ def join(name: str, arrays: Sequence[Array], axis: int) -> Array:
             )
         total += shape[axis]
     out = _result_for(name, arrays, (*before, total, *after))
-    if not _interleave(out, arrays, axis):
-        start, strides = 0, out.strides
-        for x, shape in zip(arrays, shapes, strict=True):
-            assign(wrap(out.strided(shape, strides, start)), x)
-            start += shape[axis] * strides[axis]
+    start, strides = 0, out.strides
+    for x, shape in zip(arrays, shapes, strict=True):
+        assign(wrap(out.strided(shape, strides, start)), x)
+        start += shape[axis] * strides[axis]
     return wrap(out)
 
 
@@ -112,8 +92,6 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
         if x.shape != shape:
             raise ValueError(f"stack: the arrays must have one shape, got {shape} and {x.shape}")
     out = _result_for("stack", arrays, (*shape[:axis], len(arrays), *shape[axis:]))
-    if _interleave(out, arrays, axis):
-        return wrap(out)
     strides = list(out.strides)
     step = strides.pop(axis)
     for i, x in enumerate(arrays if out.size else ()):
@@ -123,8 +101,8 @@ def stack(arrays: tuple[Array, ...] | list[Array], /, *, axis: int = 0) -> Array
 
 def _rolled(x: Array, shifts: list[tuple[int, int]]) -> Array:
     """Return `x` rolled by each (axis, shift), where 0 < shift < the size of the axis."""
-    source = for_read(x)
-    out = backend_of(x).empty(x.shape, x.dtype)
+    source = unwrap(x)
+    out = unwrap(undefined(x.shape, x.dtype, backend_of(x)))
     pieces = [
         ((axis, 0, shift, x.shape[axis] - shift), (axis, x.shape[axis] - shift, 0, shift))
         for axis, shift in shifts
@@ -185,16 +163,16 @@ def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
     counts = (1,) * (x.ndim - len(counts)) + counts
     shape = (1,) * (len(counts) - x.ndim) + x.shape
     tiled = tuple([c * n for c, n in zip(counts, shape, strict=True)])
-    out = backend_of(x).empty(require_shape("tile", tiled, x.dtype.itemsize), x.dtype)
-    if out.size:
-        # Each axis splits into (count, size). Leaving out sizes of 1 keeps that within 64 axes.
-        source = for_read(x).reshape(shape)
-        split = [
-            (extent, stride)
-            for count, n, step in zip(counts, shape, source.strides, strict=True)
-            for extent, stride in ((count, 0), (n, step))
-            if extent > 1
-        ]
-        extents, strides = [extent for extent, _ in split], [stride for _, stride in split]
-        assign(wrap(out.reshape(extents)), wrap(source.strided(extents, strides)))
-    return wrap(out)
+    if 0 in require_shape("tile", tiled, x.dtype.itemsize):
+        return empty(tiled, x.dtype, backend_of(x))
+    source = unwrap(x).reshape(shape)
+    axes = zip(counts, shape, source.strides, strict=True)
+    return stretched(source, [axis for c, n, step in axes for axis in ((c, 0), (n, step))], tiled)
+
+
+def stretched(source: View, axes: Sequence[tuple[int, int]], shape: tuple[int, ...]) -> Array:
+    """Return a new array of `shape`, read from `source` by an extent and a stride for each axis."""
+    # Leaving out extents of 1 keeps the axes within the most that an array can have.
+    long = [(extent, stride) for extent, stride in axes if extent > 1]
+    view = source.strided([extent for extent, _ in long], [stride for _, stride in long])
+    return reshape(cast(wrap(view), source.dtype), shape)

@@ -1,6 +1,6 @@
 """The manipulation functions that return views. Those that copy are in `joining`."""
 
-from .._core import Array, for_read, reshape, wrap
+from .._core import Array, reshape, unwrap, wrap
 from .._spec import shapes as _shapes
 from .._spec.shapes import normalize_axes, normalize_axis
 from ._checks import as_tuple, common_backend, require_array, require_ints, require_shape
@@ -24,7 +24,7 @@ def broadcast_view(name: str, x: Array, shape: tuple[int, ...]) -> Array:
     trailing = zip(reversed(x.shape), reversed(shape), strict=False)
     if x.ndim > len(shape) or any(have not in (1, want) for have, want in trailing):
         raise ValueError(f"{name}: shape {x.shape} does not broadcast to {shape}")
-    view = for_read(x).broadcast(shape)
+    view = unwrap(x).broadcast(shape)
     return wrap(view.strided(shape, view.strides, readonly=True))
 
 
@@ -70,14 +70,14 @@ def expand_dims(x: Array, /, axis: int | tuple[int, ...]) -> Array:
     shape = list(x.shape)
     for place in sorted(_given_axes("expand_dims", axis, ndim)):
         shape.insert(place, 1)
-    return wrap(for_read(x).reshape(shape))
+    return wrap(unwrap(x).reshape(shape))
 
 
 def flip(x: Array, /, *, axis: int | tuple[int, ...] | None = None) -> Array:
     """Return a view of `x` in reverse order along `axis`; by default, along every axis."""
     require_array("flip", x)
     axes = normalize_axes("flip", as_tuple("flip", axis, "axes"), x.ndim)
-    view = for_read(x)
+    view = unwrap(x)
     shape, strides, skip = view.shape, list(view.strides), 0
     for one in axes if view.size else ():
         skip += (shape[one] - 1) * strides[one]
@@ -104,7 +104,7 @@ def moveaxis(
     order = [axis for axis in range(x.ndim) if axis not in moved]
     for place, axis in sorted(zip(places, moved, strict=True)):
         order.insert(place, axis)
-    return wrap(for_read(x).permute(order))
+    return wrap(unwrap(x).permute(order))
 
 
 def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
@@ -114,7 +114,7 @@ def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
     if len(axes) != x.ndim:
         raise ValueError(f"permute_dims: axes must name each axis of shape {x.shape}, got {axes}")
     order = normalize_axes("permute_dims", axes, x.ndim)
-    return wrap(for_read(x).permute(order))
+    return wrap(unwrap(x).permute(order))
 
 
 def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
@@ -125,14 +125,14 @@ def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
     for one in axes:
         if shape[one] != 1:
             raise ValueError(f"squeeze: axis {one} must have size 1, got shape {shape}")
-    return wrap(for_read(x).reshape([n for one, n in enumerate(shape) if one not in axes]))
+    return wrap(unwrap(x).reshape([n for one, n in enumerate(shape) if one not in axes]))
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     """Return a view of `x` for each position along `axis`, without that axis."""
     require_array("unstack", x)
     axis = normalize_axis("unstack", axis, x.ndim)
-    view = for_read(x)
+    view = unwrap(x)
     shape, strides = list(view.shape), list(view.strides)
     count, step = shape.pop(axis), strides.pop(axis)
     step = step if view.size else 0

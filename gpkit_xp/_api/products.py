@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from .._core import Array, backend_of, binary, cast, for_read, reduce, reshape, unary, wrap
+from .._core import Array, backend_of, binary, cast, for_read, reduce, reshape, unary, unwrap, wrap
+from .._core.reduction import sum_of_products
 from .._runtime.backend import Backend
 from .._runtime.primitives.products import Products
 from .._runtime.view import View
@@ -12,7 +13,7 @@ from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.folds import FOLD
 from .._spec.ops import OP
-from .._spec.shapes import broadcast_shapes, normalize_axes
+from .._spec.shapes import MAX_NDIM, broadcast_shapes, normalize_axes
 from ._checks import common_backend, require_array, require_int
 
 __all__ = ["matmul", "matrix_transpose", "tensordot", "vecdot"]
@@ -62,6 +63,27 @@ def _sum_of_products(x1: Array, x2: Array, axis: int, dtype: DType) -> Array:
     return with_dtype(reduce(FOLD["sum"], terms, axis, False, terms.dtype), dtype)
 
 
+def _is_short(backend: Backend, x1: Array, x2: Array, shape: tuple[int, ...]) -> bool:
+    """Whether a product is many sums of a few terms, which fuse with their neighbours."""
+    tuning = backend.tuning.fusion
+    if not 0 < x1.shape[-1] <= tuning.longest_unrolled_inner or len(shape) == MAX_NDIM:
+        return False
+    rows, columns = x1.shape[-2] if x1.ndim > 1 else 1, x2.shape[-1] if x2.ndim > 1 else 1
+    is_narrow = columns <= tuning.longest_unrolled_inner or rows <= tuning.longest_unrolled_inner
+    return is_narrow and math.prod(shape) >= tuning.least_unrolling and x1.dtype not in dtypes.HALF
+
+
+def _short_products(a: View, b: View, shape: tuple[int, ...]) -> Array:
+    a = a.reshape((1, a.size)) if a.ndim == 1 else a
+    b = b.reshape((b.size, 1)) if b.ndim == 1 else b
+    rows = a.strided((*a.shape[:-1], 1, a.shape[-1]), (*a.strides[:-1], 0, a.strides[-1]))
+    *batch, inner, count = b.shape
+    *steps, down, across = b.strides
+    columns = b.strided((*batch, 1, count, inner), (*steps, 0, across, down))
+    terms = broadcast_shapes("matmul", rows.shape, columns.shape)
+    return reshape(sum_of_products(rows.broadcast(terms), columns.broadcast(terms)), shape)
+
+
 def multiply_matrices(x1: Array, x2: Array, use_tf32: bool = False) -> Array:
     """Check and compute `x1 @ x2`."""
     backend, dtype = _check_factors("matmul", x1, x2)
@@ -70,6 +92,8 @@ def multiply_matrices(x1: Array, x2: Array, use_tf32: bool = False) -> Array:
         return _sum_of_products(x1, x2, 0, dtype)
     if x1.dtype is not x2.dtype:
         x1, x2 = with_dtype(x1, dtype), with_dtype(x2, dtype)
+    if backend.fuses and _is_short(backend, x1, x2, shape):
+        return _short_products(unwrap(x1), unwrap(x2), shape)
     a, b = for_read(x1), for_read(x2)
     out = backend.empty(shape, dtype)
     backend.get(Products).matmul(out, a, b, use_tf32=use_tf32)
@@ -124,7 +148,7 @@ def _contracted_axes(axes: object, x1: Array, x2: Array) -> tuple[Sequence[int],
 
 def _as_matrix(x: Array, row_axes: Sequence[int], column_axes: Sequence[int]) -> View:
     shape = tuple(math.prod(x.shape[axis] for axis in axes) for axes in (row_axes, column_axes))
-    return for_read(reshape(wrap(for_read(x).permute((*row_axes, *column_axes))), shape))
+    return for_read(reshape(wrap(unwrap(x).permute((*row_axes, *column_axes))), shape))
 
 
 def tensordot(

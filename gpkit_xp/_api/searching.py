@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._core import Array, backend_of, cast, for_read, full, reduce, ternary, wrap
+from .._core import Array, backend_of, cast, full, reduce, ternary, unwrap, wrap
+from .._core.ranges import note_range
 from .._runtime.primitives.selection import Selection
 from .._runtime.primitives.sorts import Sorts
 from .._spec import dtypes
@@ -60,7 +61,9 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
             "add one with xp.reshape(x, (1,))"
         )
     mask = x if x.dtype == dtypes.bool_ else cast(x, dtypes.bool_)
-    return coordinates(wrap(backend_of(x).get(Selection).positions(flat(mask))), x.shape)
+    positions = backend_of(x).get(Selection).positions(flat(mask))
+    note_range(positions, 0, x.size - 1)
+    return coordinates(wrap(positions), x.shape)
 
 
 def searchsorted(
@@ -101,11 +104,13 @@ def searchsorted(
             raise ValueError(
                 f"{name}: sorter must have the shape of x1, {x1.shape}, got {sorter.shape}"
             )
-        x1 = gather(name, for_read(x1), 0, [for_read(sorter)])
+        x1 = gather(name, unwrap(x1), 0, [unwrap(sorter)])
     if x1.size == 0 or values.size == 0:
         return full(values.shape, 0, dtypes.int64, backend)
     ordered, wanted = (flat(x if x.dtype == dtype else cast(x, dtype)) for x in (x1, values))
-    return wrap(backend.get(Sorts).search(ordered, wanted, side == "right").reshape(values.shape))
+    found = backend.get(Sorts).search(ordered, wanted, side == "right")
+    note_range(found, 0, x1.size)
+    return wrap(found.reshape(values.shape))
 
 
 def where(

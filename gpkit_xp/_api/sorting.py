@@ -1,6 +1,7 @@
 """Sorting functions."""
 
 from .._core import Array, backend_of, empty, for_read, wrap
+from .._core.ranges import note_range
 from .._runtime.primitives.sorts import Sorts
 from .._spec import dtypes
 from .._spec.shapes import normalize_axis
@@ -44,4 +45,7 @@ def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
     method = sorts.sort if name == "sort" else sorts.argsort
     rows = backend.contiguous(source).reshape((x.size // length, length))
     out = method(rows, descending).reshape(source.shape)
-    return wrap(backend.contiguous(out.permute(swap)) if swap else out)
+    out = backend.contiguous(out.permute(swap)) if swap else out
+    if name == "argsort":
+        note_range(out, 0, length - 1)
+    return wrap(out)

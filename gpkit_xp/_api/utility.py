@@ -1,6 +1,6 @@
 """The standard's utility functions."""
 
-from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, wrap
+from .._core import Array, backend_of, binary, cast, empty, reduce, unwrap, wrap
 from .._spec.dtypes import NUMERIC
 from .._spec.folds import FOLD
 from .._spec.ops import OP
@@ -54,7 +54,7 @@ def diff(
     if n == 0:
         return cast(x, x.dtype)
     for left in range(length - 1, length - 1 - n, -1):
-        view = for_read(x)
+        view = unwrap(x)
         later, earlier = wrap(view.slice(axis, 1, left)), wrap(view.slice(axis, 0, left))
         x = binary(OP["subtract"], later, earlier)
     return x

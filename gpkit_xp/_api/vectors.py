@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core import Array, assign, empty, for_read, reduce, wrap
+from .._core import Array, assign, empty, reduce, unwrap, wrap
 from .._runtime.primitives.factorizations import diagonal_of
 from .._spec import dtypes
 from .._spec.dtypes import DType
@@ -60,7 +60,7 @@ def outer(x1: Array, x2: Array, /) -> Array:
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     """Return a read-only view of a diagonal of each matrix; a positive `offset` lies above."""
     require_matrices("diagonal", x, None)
-    view = diagonal_of(for_read(x), require_int("diagonal", offset, "offset"))
+    view = diagonal_of(unwrap(x), require_int("diagonal", offset, "offset"))
     return wrap(view.strided(view.shape, view.strides, readonly=True))
 
 
@@ -73,5 +73,5 @@ def trace(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
     require_matrices("trace", x, dtypes.NUMERIC)
     if dtype is not None:
         dtype = require_dtype("trace", dtype)
-    view = diagonal_of(for_read(x), require_int("trace", offset, "offset"))
+    view = diagonal_of(unwrap(x), require_int("trace", offset, "offset"))
     return reduce(FOLD["sum"], wrap(view), -1, False, dtype)

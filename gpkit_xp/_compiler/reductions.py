@@ -1,292 +1,338 @@
-"""Plans a reduction: the order of its fold, its kernels and their grids.
+"""Plans the launches of a group with parallel folds.
 
-A fold that rounds gets its order from shape, axes, dtype and device alone, never from strides, so
-that a fused operand gives the bits of a stored one.
+Threads go over each row once for every fold that needs an earlier one. What is the same along a row
+is computed between those passes.
 """
 
-import math
-import struct
-from itertools import pairwise, takewhile
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from .._runtime.expression import Expression, Request, Step
-from .._runtime.job import STORE_FIRST, Launch, Plan
-from .._runtime.view import View
-from .._spec import dtypes, folds
-from .._spec.dtypes import DType
-from .._spec.ops import OP, TABLE
-from .._spec.shapes import ceil_div, ceil_pow2
-from . import layout
-from .axes import Axis, axes_of, collapse
-from .operands import Access, Variant, fold_preamble, preamble
-from .target import Target
+from .._spec.dtypes import DType, c_type
+from .._spec.shapes import ceil_div, ceil_pow2, floor_pow2
+from . import fold_layout, fold_order, sources
+from .facts import Facts
+from .fold_layout import varies_along_row
+from .fold_order import Order
+from .lowering import Code
+from .programs import Program, Store, is_wide
+from .writer import Access, Call, Writer, accesses_along, most_copies, moves_vectors, starts_of
 
-IN_FLIGHT = 128  # the most bytes that a thread loads at once, over all inputs
-SHORT = 128  # a lane has few elements of a row this short, so it unrolls little
-FEWEST = 16  # elements of a segment for each lane
-# The groups that each compute unit should get, and the most elements of a segment for each lane,
-# which bounds rounding errors. Groups of columns have more lanes to merge, so they are longer.
-ROW_CUT, COLUMN_CUT = (16, 64), (8, 128)
-UNSPLIT = 128  # a lane folds this many to spare the second launch
-TRANSPOSED = 2**19  # from this many elements on, a transposed operand is worth a launch more
-COLUMN_SLOTS = 32  # the most threads that lie side by side across the results
+_STATES_IN, _STATES_OUT = ~0, ~1  # the scratch that a launch reads, and that it writes
+_HELD_STATE_BYTES = 112  # that a thread has of all its columns
+_ORDER_NUMBERS = 9  # at the start of `job.numbers`; see csrc/portable/fold/reduce.h
 
 
-class _Order(NamedTuple):
-    """The fields of a gk_order, bar those that differ between its launches."""
+class Launches(NamedTuple):
+    """The launches of one kernel's work, and the bytes of each piece of scratch."""
 
-    outputs: int
-    length: int
-    segments: int
-    span: int
-    lanes: int
-    chunk: int = 1
-
-    def fields(self, parts: int, divisor: int) -> tuple[int, ...]:
-        return (*self[:4], self.lanes.bit_length() - 1, self.chunk.bit_length() - 1, parts, divisor)
+    calls: list[Call]
+    scratch: list[int]
 
 
-def _floor_pow2(n: int) -> int:
-    return 1 << max(n, 1).bit_length() - 1
+class _Pass(NamedTuple):
+    """One walk along the row: the instructions that run at each element, and what they feed."""
+
+    folds: list[int]
+    stores: list[Store]
+    instructions: list[int]
+    recalled: list[int]  # from an earlier pass, through group memory
 
 
-def _cut(
-    backend: Target,
-    outputs: int,
-    length: int,
-    lanes: int,
-    groups: int,
-    cut: tuple[int, int],
-) -> _Order:
-    """Cut `length` into segments, given that all of it would take `groups` groups."""
-    wanted, most = backend.compute_units * cut[0], cut[1]
-    each = ceil_div(length, lanes)
-    if each <= (UNSPLIT if groups * 4 >= wanted else 2 * FEWEST):
-        return _Order(outputs, length, 1, length, lanes)
-    each = min(max(_floor_pow2(each * groups // wanted * 3 // 2), FEWEST), most)
-    segments = ceil_div(length, lanes * each)
-    span = ceil_div(length, segments * lanes * FEWEST) * lanes * FEWEST
-    return _Order(outputs, length, ceil_div(length, span), span, lanes)
+def plan(facts: Facts, program: Program, kept: int) -> Launches:
+    """Return the launches that run `program`, whose variables from `kept` on are folded."""
+    return _Kernel(facts, program, kept).launches()
 
 
-def _row_order(backend: Target, outputs: int, length: int) -> _Order:
-    threads = backend.group_size
-    if outputs * length < backend.compute_units * threads * FEWEST:
-        lanes = ceil_pow2(length // 4)
-    else:
-        # Merging lanes costs more than folding, but a lane should not lie alone in a cache line.
-        lanes = max(
-            min(_floor_pow2(length // 8), 8),
-            min(_floor_pow2(length // 16), 32),
-            _floor_pow2(length // 32),
+class _Kernel:
+    def __init__(self, facts: Facts, program: Program, kept: int) -> None:
+        self.facts, self.program, self.threads = facts, program, facts.target.threads
+        self.instructions = instructions = program.instructions
+        self.stages = fold_layout.stages_of(instructions, kept)
+        self.folds = [
+            n for n, instruction in enumerate(instructions) if instruction.code == Code.FOLD
+        ]
+        self.row_stores = [s for s in program.stores if not varies_along_row(s.form, kept)]
+        self.element_stores = [s for s in program.stores if varies_along_row(s.form, kept)]
+        stores = [(store.form, store.source) for store in program.stores]
+        self.count = fold_layout.count_passes(instructions, stores, kept)
+
+        self.items: list[Store | int] = [*program.stores, *program.operands]
+        self.starts = starts_of(facts.graph, program, self.items)
+        sizes = [start[1] if start else 1 for start in self.starts]
+        members = fold_layout.folds_in(facts, instructions)
+        accesses = list(zip(program.forms, sizes, strict=True))
+        self.layout = fold_layout.lay_out(facts, program.shape, kept, members, accesses, self.count)
+        self.axes = [*self.layout.kept, *self.layout.folded]
+
+        self.writer = writer = Writer(facts.graph, is_wide([program]), has_lanes=True)
+        writer.add_numbers([0] * _ORDER_NUMBERS)
+        writer.add_axes(self.axes)
+        self.first_start = writer.add_numbers(form.constant for form in program.forms)
+        self.numbers = [str(writer.add_numbers(i.numbers)) for i in instructions]
+        self.defined: set[int] = set()  # the instructions that the row's code has so far
+
+    def launches(self) -> Launches:
+        layout, order = self.layout, self.layout.order
+        defines: dict[str, object] = {
+            "GK_NDIM": len(self.axes),
+            "GK_KEPT": len(layout.kept),
+            "GK_STATE_BYTES": max(map(self._state_bytes, self.folds)),
+            "GK_MERGES": self.count == 1,
+        }
+        if self.count == 1:
+            defines["GK_STATES_IN"] = self.writer.array(_STATES_IN)
+            defines["GK_STATES_OUT"] = self.writer.array(_STATES_OUT)
+            defines["GK_FOLDS(X)"] = self._fold_macros(self.folds)
+        kind = "rows" if layout.in_rows else "columns"
+        more, sections, groups = self._rows() if layout.in_rows else self._columns()
+        if self.count == 1:
+            self.defined = set(self.folds)
+            sections["results"] = self._row_code(self.row_stores)
+        source = self.writer.source(f"portable/fold/reduce_{kind}.h", defines | more, sections)
+
+        # Each merge reads the states that the launch before it wrote, and the last writes results.
+        merges = self._merges()
+        counts = [ceil_div(merge.outputs * merge.length, 16) * 16 for merge in merges]
+        scratch: list[int | None] = [None, *[~k for k in range(len(merges))], None]
+        calls = []
+        for at, (step, (read, written)) in enumerate(
+            zip([order, *merges], pairwise(scratch), strict=True)
+        ):
+            parts = 0 if written is None else 1 if at else order.segments * layout.shares
+            shifts = (step.lanes.bit_length() - 1, step.chunk.bit_length() - 1)
+            room = [0, *counts, 0][at : at + 2]
+            self.writer.numbers[:_ORDER_NUMBERS] = (*step[:4], *shifts, parts, *room)
+            name = "gk_reduce_merge" if at else f"gk_reduce_{kind}"
+            groups = ceil_div(step.outputs, self.threads // step.lanes) if at else groups
+            calls.append(
+                self.writer.call(source, name, groups, {_STATES_IN: read, _STATES_OUT: written})
+            )
+        state_bytes = sum(map(self._state_bytes, self.folds))
+        return Launches(calls, [count * state_bytes for count in counts])
+
+    def _merges(self) -> list[Order]:
+        """Return the merges after the first launch: of a segment's shares, then of segments."""
+        order, shares, merges = self.layout.order, self.layout.shares, []
+        if shares > 1:
+            merges.append(Order(order.outputs * order.segments, shares, 1, 0, shares))
+        if order.segments > 1:
+            lanes = min(ceil_pow2(order.segments // 4), self.threads)
+            merges.append(Order(order.outputs, order.segments, 1, 0, lanes))
+        return merges
+
+    # The two kernels.
+
+    def _rows(self) -> tuple[dict[str, object], dict[str, str], int]:
+        order, tuning = self.layout.order, self.facts.target.folds
+        passes, cells, per_lane = self._cached_passes()
+        lines = [
+            f"GK_SHARED {c_type(dtype)} {name}[{per_lane} * GK_THREADS];"
+            for name, dtype in dict(cells.values()).items()
+        ]
+        body = []
+        for one in passes:
+            body.append(self._row_code((), self._row_inputs(one)))
+            most = 2 if order.outputs > 1 and order.length <= tuning.short_row else 4
+            defines = self._pass_macros(one, len(self.axes) - 1, self.layout.chunk, most, cells)
+            if self.count > 1:
+                defines["GK_FOLDS(X)"] = self._fold_macros(one.folds)
+                defines["GK_HAS_FOLDS"] = bool(one.folds)
+                lines += [
+                    f"GK_SHARED {c_type(self.instructions[n].dtype)} shared{n}[GK_THREADS];"
+                    for n in one.folds
+                ]
+                self.defined.update(one.folds)
+            body.append(sources.scoped(defines, sources.read("portable/fold/row_pass.h")))
+        if self.count > 1:
+            body.append(self._row_code(self.row_stores))
+        groups = ceil_div(order.outputs, self.threads // order.lanes) * order.segments
+        return {}, {"memory": "\n".join(lines), "passes": "\n".join(body)}, groups
+
+    def _columns(self) -> tuple[dict[str, object], dict[str, str], int]:
+        layout, order = self.layout, self.layout.order
+        (only,) = self._passes(hoists=False, recalls=False)
+        state_bytes = sum(map(self._state_bytes, self.folds))
+        # The states take the registers, and those of a whole group must fit its memory.
+        width = min(floor_pow2(_HELD_STATE_BYTES // state_bytes) or 1, fold_order.VECTOR)
+        width = min(width, most_copies(self.program))
+        most = 8 if state_bytes <= 8 else 4
+        defines = self._pass_macros(only, len(layout.kept) - 1, width, most, {})
+        bands = ceil_div(order.outputs, self.threads * layout.shares // order.lanes * width)
+        fields = [bands, layout.shares.bit_length() - 1, layout.lanes_first]
+        defines |= {
+            "GK_COLUMN_NUMBERS": self.writer.add_numbers(fields),
+            "GK_CHUNKED": order.chunk > 1,
+        }
+        return defines, {}, bands * order.segments * layout.shares
+
+    # Passes.
+
+    def _passes(self, hoists: bool, recalls: bool) -> list[_Pass]:
+        """With `hoists`, a pass leaves out what is the same along the row."""
+        passes, earlier = [], set[int]()
+        for at in range(self.count):
+            folds = [n for n in self.folds if self.stages[n].after == at + 1]
+            stores = [s for s in self.element_stores if self.stages[s.source].after == at]
+            waiting = [self.instructions[n].arguments[0] for n in folds] + [
+                s.source for s in stores
+            ]
+            computed, recalled = set[int](), set[int]()
+            while waiting:
+                number = waiting.pop()
+                if number in computed or (hoists and not self.stages[number].is_element):
+                    continue
+                if number in earlier:
+                    recalled.add(number)
+                else:
+                    computed.add(number)
+                    waiting += self.instructions[number].arguments
+            earlier |= computed if recalls else set()
+            passes.append(_Pass(folds, stores, sorted(computed), sorted(recalled)))
+        return passes
+
+    def _cached_passes(self) -> tuple[list[_Pass], dict[int, tuple[str, DType]], int]:
+        """Return the passes, where each recalled value is kept, and how many a lane keeps."""
+        order, target = self.layout.order, self.facts.target
+        passes = self._passes(hoists=True, recalls=True)
+        per_lane = max(
+            ceil_pow2(ceil_div(order.length, order.lanes * order.chunk) * order.chunk), 8
         )
-    if lanes < threads:
-        return _Order(outputs, length, 1, length, lanes)
-    return _cut(backend, outputs, length, threads, outputs, ROW_CUT)
+        last_use = {number: at for at, one in enumerate(passes) for number in one.recalled}
+        cells: dict[int, tuple[str, DType]] = {}
+        free_from: dict[tuple[str, DType], int] = {}
+        for at, one in enumerate(passes):
+            for number in filter(last_use.__contains__, one.instructions):
+                dtype = self.instructions[number].dtype
+                spare = [
+                    cell for cell, free in free_from.items() if free <= at and cell[1] == dtype
+                ]
+                cells[number] = spare[0] if spare else (f"kept{len(free_from)}", dtype)
+                free_from[cells[number]] = last_use[number]
+        nbytes = sum(dtype.itemsize for _, dtype in free_from) * per_lane * self.threads
+        others = 2 * sum(map(self._state_bytes, self.folds)) * self.threads
+        if nbytes <= min(target.folds.row_cache_bytes, target.local_memory - others):
+            return passes, cells, per_lane
+        return self._passes(hoists=True, recalls=False), {}, 0
 
+    def _row_inputs(self, one: _Pass) -> list[int]:
+        needed = [
+            n
+            for number in one.instructions + one.folds
+            for n in self.instructions[number].arguments
+        ]
+        needed += [store.source for store in one.stores]
+        return [number for number in needed if not self.stages[number].is_element]
 
-def _slots(backend: Target, adjacent: int, width: int) -> int:
-    return min(ceil_pow2(ceil_div(adjacent, width)), COLUMN_SLOTS, backend.group_size)
+    def _pass_macros(
+        self, one: _Pass, inner: int, width: int, most: int, cells: dict[int, tuple[str, DType]]
+    ) -> dict[str, object]:
+        """Return the macros for a pass in which threads lie along axis `inner`."""
+        writer, program, in_rows = self.writer, self.program, self.layout.in_rows
+        items: list[Store | int] = [
+            *one.stores,
+            *[n for n in one.instructions if self.instructions[n].form],
+        ]
+        places = [self.items.index(item) for item in items]
+        axes = [
+            axis._replace(strides=tuple([axis.strides[k] for k in places])) for axis in self.axes
+        ]
+        accesses, starts = accesses_along(axes[inner]), [self.starts[k] for k in places]
+        copies = most_copies(program)
+        is_strided = any(a == Access.STRIDED and s for a, s in zip(accesses, starts, strict=True))
+        if in_rows and (is_strided or copies < width):
+            width = 1
+        vector = moves_vectors(axes, inner, starts, width)
+        vector &= self.layout.order.chunk == width if in_rows else axes[inner].extent % width == 0
+        streamed = sum(
+            start[1]
+            for start, a in zip(starts, accesses, strict=True)
+            if start and a != Access.REPEAT
+        )
+        ops = [n for n in one.instructions if self.instructions[n].code == Code.APPLY]
+        most = 2 if len(items) > 2 or len(ops) > 4 else most
+        unroll = self.facts.target.folds.bytes_in_flight // max(streamed * width, 1)
+        unroll = max(min(unroll, most, copies // width), 1)
 
+        macros = [
+            writer.operand(
+                program, item, access, width, str(self.first_start + k), self._strides(k)
+            )
+            for item, access, k in zip(items, accesses, places, strict=True)
+        ]
+        lines = [
+            f"const {c_type(cells[n][1])} v{n} = GK_CELL({cells[n][0]});" for n in one.recalled
+        ]
+        lines += [writer.define(self.instructions, n, self.numbers[n]) for n in one.instructions]
+        lines += [f"GK_CELL({cells[n][0]}) = v{n};" for n in one.instructions if n in cells]
+        lines += [f"IN(w{program.stores.index(s)}) = v{s.source};" for s in one.stores]
+        return {
+            "GK_V": width,
+            "GK_U": unroll,
+            "GK_BATCH": min(12 if unroll > 2 else 4, copies),
+            "GK_IS_VECTOR": f"GK_NUMBER({writer.add_numbers([vector])})",
+            "GK_OUTPUTS(X)": " ".join(macros[: len(one.stores)]),
+            "GK_INPUTS(X)": " ".join(macros[len(one.stores) :]),
+            "GK_EVAL(IN)": " \\\n    ".join(lines),
+        }
 
-def _column_order(backend: Target, outputs: int, length: int, adjacent: int, width: int) -> _Order:
-    threads = backend.group_size
-    lanes = min(threads // _slots(backend, adjacent, width), _floor_pow2(length // 4))
-    groups = ceil_div(outputs, threads // lanes * width)
-    return _cut(backend, outputs, length, lanes, groups, COLUMN_CUT)
+    def _strides(self, k: int) -> tuple[int, ...]:
+        return tuple([axis.strides[k] for axis in self.axes])
 
+    # Folds, and the code between passes.
 
-def _accumulating(expression: Expression) -> Expression:
-    """Return `expression`, with a 16-bit value widened to float32."""
-    if expression.output_dtypes[0] not in dtypes.HALF:
-        return expression
-    step = Step(TABLE[OP["cast"]], dtypes.float32, dtypes.float32, expression.outputs)
-    return expression._replace(steps=(*expression.steps, step), outputs=(len(expression.dtypes),))
+    def _element_dtype(self, fold: int) -> DType:
+        return self.instructions[self.instructions[fold].arguments[0]].dtype
 
+    def _state_bytes(self, fold: int) -> int:
+        (value,) = fold_layout.folds_in(self.facts, [self.instructions[fold]])
+        assert value.fold is not None
+        return fold_layout.state_bytes(value.fold, self._element_dtype(fold))
 
-def _divisor_bits(request: Request, length: int, element: DType) -> int:
-    divisor = length - request.correction if length > request.correction else math.nan
-    if element in dtypes.DOUBLE:
-        return int(struct.unpack("q", struct.pack("d", divisor))[0])
-    return int(dtypes.float32.type(min(divisor, 3e38)).view("u4"))
+    def _fold_macros(self, folds: Sequence[int]) -> str:
+        macros, before = [], 0
+        for number in folds:
+            instruction, element = self.instructions[number], self._element_dtype(number)
+            (value,) = fold_layout.folds_in(self.facts, [instruction])
+            suffix = self.writer.fold(value.name, element, value.dtype)
+            divisor = self.writer.divisor(element, self.layout.order.length, value.correction)
+            fields = (
+                number,
+                suffix,
+                c_type(value.dtype),
+                instruction.arguments[0],
+                divisor,
+                before,
+            )
+            macros.append(f"X({', '.join(map(str, fields))})")
+            before += self._state_bytes(number)
+        return " ".join(macros)
 
+    def _row_code(self, stores: Sequence[Store], needed: Iterable[int] = ()) -> str:
+        """Return the statements that compute `needed` for the row, and that make `stores`."""
+        missing, waiting = set[int](), [*needed, *[store.source for store in stores]]
+        while waiting:
+            number = waiting.pop()
+            if number not in self.defined and number not in missing:
+                missing.add(number)
+                waiting += self.instructions[number].arguments
+        self.defined |= missing
+        lines = []
+        for number in sorted(missing):
+            code, _, _, detail, form, _ = self.instructions[number]
+            text = self._row_offset(number) if form else ""
+            if code == Code.LOAD:
+                text = f"{self.writer.array(detail)}[{text}]"
+            lines.append(self.writer.define(self.instructions, number, self.numbers[number], text))
+        for store in stores:
+            target = f"{self.writer.array(store.value, True)}[{self._row_offset(store)}]"
+            lines.append(f"if (stores_results) {target} = v{store.source};")
+        return "\n    ".join(lines)
 
-def _dense_first(request: Request, axes: list[Axis]) -> tuple[list[int], list[int]]:
-    """Return the axes with several elements, innermost first: by shape, and as they lie."""
-    by_shape = [at for at in reversed(range(len(axes))) if axes[at].extent > 1]
-    if not request.inputs:
-        return by_shape, by_shape
-    largest = max(range(len(request.inputs)), key=lambda k: request.inputs[k].size)
-    return by_shape, sorted(by_shape, key=lambda at: abs(axes[at].strides[largest]) or math.inf)
-
-
-def _adjacent(request: Request, dense: list[int]) -> int:
-    """Return how many results lie side by side before the first folded axis."""
-    kept = takewhile(lambda at: at not in request.axes, dense)
-    return math.prod(request.shape[at] for at in kept)
-
-
-def _reads_across(request: Request, axes: list[Axis], inner: int) -> bool:
-    """Whether threads along axis `inner` would waste most of what they fetch of an input."""
-    return any(
-        view.size == math.prod(request.shape)
-        and abs(axes[inner].strides[k]) * view.itemsize >= layout.VECTOR_BYTES
-        and any(abs(axis.strides[k]) == 1 and axis.extent > 1 for axis in axes)
-        for k, view in enumerate(request.inputs)
-    )
-
-
-def _unrolling(request: Request, width: int, most: int) -> tuple[int, int]:
-    """Return how many vectors, up to `most`, or else single elements a thread loads at once."""
-    size = math.prod(request.shape)
-    streamed = sum(view.itemsize for view in request.inputs if view.size == size)
-    if len(request.inputs) > 2 or len(request.expression.steps) > 4:
-        most = 2
-    unroll = max(min(IN_FLIGHT // max(streamed * width, 1), most), 1)
-    return unroll, 12 if unroll > 2 else 4
-
-
-class _Work(NamedTuple):
-    """How threads carry out an order: the kernel of reduce_<kind>.h, and its grid."""
-
-    kind: str
-    accesses: list[Access]
-    width: int  # elements in a vector
-    unroll: int  # the most vectors that a thread loads at once
-    groups: int
-    fields: list[int]  # of the kernel's job, after its order
-    shares: int = 1  # the groups among which the lanes of a segment are divided
-    macros: str = ""
-
-
-def _along_rows(
-    threads: int, inputs: list[View], axes: list[Axis], order: _Order, width: int
-) -> _Work:
-    accesses = layout.accesses_along(axes[-1])
-    width = 1 if Access.STRIDED in accesses else width
-    unroll = 2 if order.outputs > 1 and order.length <= SHORT else 4
-    groups = ceil_div(order.outputs, threads // order.lanes) * order.segments
-    vector = order.chunk == width and layout.loads_vectors(axes, len(axes) - 1, inputs, width)
-    return _Work("rows", accesses, width, unroll, groups, [vector])
-
-
-def _along_columns(
-    threads: int,
-    request: Request,
-    axes: list[Axis],
-    inner: int,
-    order: _Order,
-    width: int,
-    shares: int,
-    lanes_first: bool,
-) -> _Work:
-    accesses = layout.accesses_along(axes[inner])
-    unroll = 4 if _has_moments(request.fold) else 8  # their states take the registers
-    bands = ceil_div(order.outputs, threads * shares // order.lanes * width)
-    vector = axes[inner].extent % width == 0
-    vector = vector and layout.loads_vectors(axes, inner, request.inputs, width)
-    fields = [bands, shares.bit_length() - 1, vector, lanes_first]
-    macros = f"#define GK_CHUNKED {int(order.chunk > 1)}\n"
-    groups = bands * order.segments * shares
-    return _Work("columns", accesses, width, unroll, groups, fields, shares, macros)
-
-
-def _has_moments(fold: folds.Fold | None) -> bool:
-    return fold is not None and fold.name in ("var", "std")
-
-
-def _merges(threads: int, order: _Order, shares: int) -> list[_Order]:
-    """Return the merges that follow the first launch: of a segment's shares, then of segments."""
-    merges = []
-    if shares > 1:
-        merges.append(_Order(order.outputs * order.segments, shares, 1, 0, shares))
-    if order.segments > 1:
-        lanes = min(ceil_pow2(order.segments // 4), threads)
-        merges.append(_Order(order.outputs, order.segments, 1, 0, lanes))
-    return merges
-
-
-def _arrange(
-    backend: Target, request: Request, fold: folds.Fold, element: DType
-) -> tuple[list[Axis], int, _Order, _Work] | None:
-    """Return the axes, how many of them are kept, the order and the work; None to store first."""
-    inputs, threads = request.inputs, backend.group_size
-    rounds = fold.rounds and element in dtypes.FLOATING
-    every = axes_of(request.shape, inputs)
-    # The order follows `dense`, and the threads follow the memory.
-    by_shape, lying = _dense_first(request, every)
-    dense = by_shape if rounds else lying
-    along = request.axes if fold.result == folds.INDEX else dense[::-1]
-    folded = collapse((every[at] for at in along if at in request.axes), len(inputs))
-    kept = collapse((a for at, a in enumerate(every) if at not in request.axes), len(inputs))
-    axes = [*kept, *folded]
-    outputs, length = (math.prod(axis.extent for axis in part) for part in (kept, folded))
-
-    size, last_kept = outputs * length, len(kept) - 1
-    lies_in_rows = _adjacent(request, lying) == 1
-    worth_storing = size >= TRANSPOSED and size * element.itemsize <= backend.pool.capacity // 20
-    if worth_storing and _reads_across(request, axes, -1 if lies_in_rows else last_kept):
-        return None
-
-    width, shares = 2 if _has_moments(fold) and element == dtypes.float64 else 4, 1
-    if _adjacent(request, dense) > 1:
-        order = _column_order(backend, outputs, length, _adjacent(request, dense), width)
-    else:
-        widest = max((view.itemsize for view in inputs), default=1)
-        chunk = 4 if rounds else min(layout.VECTOR_BYTES // widest, FEWEST)
-        if not rounds and Access.STRIDED in layout.accesses_along(axes[-1]):
-            chunk = 1
-        order = _row_order(backend, outputs, length)
-        order = order._replace(chunk=chunk if outputs == 1 or length % chunk == 0 else 1)
-        if lies_in_rows or size < TRANSPOSED:
-            return axes, len(kept), order, _along_rows(threads, inputs, axes, order, chunk)
-        shares = max(order.lanes * _slots(backend, _adjacent(request, lying), width) // threads, 1)
-    work = _along_columns(threads, request, axes, last_kept, order, width, shares, lies_in_rows)
-    return axes, len(kept), order, work
-
-
-def plan(backend: Target, request: Request, wait: bool) -> Plan | None:
-    """Plan `request`. Without `wait`, return None unless its kernel is built."""
-    fold, threads = request.fold, backend.group_size
-    assert fold is not None
-    expression = _accumulating(request.expression)
-    (element,) = expression.output_dtypes
-    arranged = _arrange(backend, request, fold, element)
-    if arranged is None:
-        return STORE_FIRST
-    axes, kept, order, work = arranged
-
-    wide = layout.is_wide(axes)
-    unrolling = _unrolling(request, work.width, work.unroll)
-    variant = Variant(
-        expression, tuple(work.accesses), len(axes), wide, work.width, *unrolling, fold, kept
-    )
-    source = work.macros + preamble(variant)
-    source += fold_preamble(fold, element, request.outputs[0].dtype, wide)
-    path, name = f"portable/fold/reduce_{work.kind}.h", f"gk_reduce_{work.kind}"
-    kernel = layout.kernel_for(backend, path, name, source, math.prod(request.shape), wait)
-    if kernel is None:
-        return None
-
-    # Each merge reads the scratch that the launch before it wrote, and the last writes the output.
-    merges = _merges(threads, order, work.shares)
-    taken = 1 + len(request.inputs) + len(expression.scalars)
-    targets = [*range(taken, taken + len(merges)), 0]
-    divisor = _divisor_bits(request, order.length, element)
-    parts = order.segments * work.shares if merges else 0
-    job = layout.pack(axes, *order.fields(parts, divisor), *work.fields)
-    launches = [Launch(kernel, work.groups, threads, [targets[0], *range(1, taken)], job)]
-    for merge, (states, target) in zip(merges, pairwise(targets), strict=True):
-        kernel = backend.kernel(path, "gk_reduce_merge", preamble=source)
-        groups = ceil_div(merge.outputs, threads // merge.lanes)
-        job = layout.pack((), *merge.fields(int(target != 0), divisor))
-        launches.append(Launch(kernel, groups, threads, [target, states], job))
-    scratch = [merge.outputs * merge.length * _state_bytes(fold, element) for merge in merges]
-    return Plan(fold.name, launches, scratch)
-
-
-def _state_bytes(fold: folds.Fold, element: DType) -> int:
-    """Return at least the size of a gk_state."""
-    if _has_moments(fold):
-        return 4 * element.itemsize
-    return 16 if fold.result == folds.INDEX else element.itemsize
+    def _row_offset(self, item: Store | int) -> str:
+        k = self.items.index(item)
+        strides = self.writer.strides(self._strides(k))
+        terms = [
+            f"(gk_offset)at[{d}] * GK_NUMBER({strides + d})" for d in range(len(self.layout.kept))
+        ]
+        return " + ".join([f"GK_NUMBER({self.first_start + k})", *terms])

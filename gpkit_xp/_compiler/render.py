@@ -1,4 +1,4 @@
-"""Turns an expression into a C function that is valid in both kernel dialects.
+"""Turns ops and casts into C functions that are valid in both kernel dialects.
 
 Every value is held in its storage type, so each step rounds exactly as it would if it ran alone.
 """
@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from .._runtime.expression import Expression, Step
 from .._spec import dtypes, ops
 from .._spec.dtypes import DType, c_type
 from . import maths
@@ -27,27 +26,25 @@ class _Writer:
         body = "".join(f"    {line}\n" for line in lines)
         return f"{''.join(self.needed.values())}GK_FN {signature} {{\n{body}}}\n"
 
-    def step(
-        self, step: Step, operands: list[tuple[str, DType]], target: str, by_scalar: bool = False
-    ) -> str:
-        """Return a block that assigns the result of `step` to the variable `target`."""
-        op, promoted = step.op, step.promoted
-        if op.name == "cast":
-            return f"{target} = {self.convert(*operands[0], promoted)};"
+    def op(
+        self, op: ops.Op, promoted: DType, types: tuple[DType, ...], by_scalar: bool
+    ) -> list[str]:
+        """Return the lines of a function that applies `op` to its parameters x0, x1, ..."""
+        result_type = _result_of(op, promoted)
         working = dtypes.float32 if promoted in dtypes.HALF and not op.half else promoted
-        declarations = []
-        for name, (value, dtype) in zip("abc", operands, strict=False):
+        lines = []
+        for at, (name, dtype) in enumerate(zip("abc", types, strict=False)):
             if promoted == dtypes.bool_ or (op.has_condition and name == "a"):
-                declarations.append(f"const b8 {name} = {value} != 0;")
+                lines.append(f"const b8 {name} = x{at} != 0;")
             else:
-                value = self.convert(self.convert(value, dtype, promoted), promoted, working)
-                declarations.append(f"const {c_type(working)} {name} = {value};")
+                value = self.convert(self.convert(f"x{at}", dtype, promoted), promoted, working)
+                lines.append(f"const {c_type(working)} {name} = {value};")
         result = maths.library(working).expand(_formula(op, working, by_scalar), self.needed)
-        if working != promoted and step.dtype == promoted:
+        if working != promoted and result_type == promoted:
             result = self.convert(f"({result})", working, promoted)
-        elif step.dtype not in dtypes.COMPLEX:
-            result = f"({c_type(step.dtype)})({result})"
-        return f"{{ {' '.join(declarations)} {target} = {result}; }}"
+        elif result_type not in dtypes.COMPLEX:
+            result = f"({c_type(result_type)})({result})"
+        return [*lines, f"return {result};"]
 
     def convert(self, value: str, source: DType, target: DType) -> str:
         """Return C for `value` as `target`. It may evaluate `value` more than once."""
@@ -111,40 +108,29 @@ def _to_integer(value: str, source: DType, target: DType) -> str:
     )
 
 
-@lru_cache(maxsize=1024)
-def render(name: str, expression: Expression) -> str:
-    """Define `void name(inputs..., scalars..., out0 *, out1 *...)`, with the maths it calls."""
-    types = expression.dtypes
-    first_step = len(expression.inputs) + len(expression.scalars)
-    parameters = [f"{c_type(types[value])} v{value}" for value in range(first_step)]
-    parameters += [f"{c_type(dtype)} *out{i}" for i, dtype in enumerate(expression.output_dtypes)]
-    writer = _Writer()
-    lines = []
-    for value, step in enumerate(expression.steps, first_step):
-        operands = [(f"v{operand}", types[operand]) for operand in step.operands]
-        lines.append(f"{c_type(step.dtype)} v{value};  // {step.op.name}")
-        by_scalar = len(expression.inputs) <= step.operands[-1] < first_step
-        lines.append(writer.step(step, operands, f"v{value}", by_scalar))
-    lines += [f"*out{i} = v{value};" for i, value in enumerate(expression.outputs)]
-    return writer.source(f"void {name}({', '.join(parameters)})", lines)
+def _result_of(op: ops.Op, promoted: DType) -> DType:
+    if op.result == ops.BOOL:
+        return dtypes.bool_
+    return dtypes.real_of(promoted) if op.result == ops.COMPONENT else promoted
 
 
-@lru_cache(maxsize=1024)
-def render_op(name: str, op_name: str, dtype: DType) -> str:
-    """Define the function `name`, which returns one op of operands that have `dtype`."""
+@lru_cache(maxsize=4096)
+def render_op(
+    name: str, op_name: str, promoted: DType, types: tuple[DType, ...] = (), by_scalar: bool = False
+) -> str:
+    """Define the function `name`, which applies an op in the dtype `promoted`.
+
+    Its parameters have that dtype too, unless `types` gives theirs. `by_scalar` says that the last
+    one is the same for all threads.
+    """
     op = ops.TABLE[ops.OP[op_name]]
-    results = {ops.PROMOTED: dtype, ops.BOOL: dtypes.bool_, ops.COMPONENT: dtypes.real_of(dtype)}
-    result = results[op.result]
-    operands = [(f"v{i}", dtype) for i in range(op.arity)]
-    if op.has_condition:
-        operands[0] = ("v0", dtypes.bool_)
-    writer = _Writer()
-    block = writer.step(Step(op, dtype, result, ()), operands, "result")
-    parameters = ", ".join(f"{c_type(kind)} {value}" for value, kind in operands)
-    return writer.source(
-        f"{c_type(result)} {name}({parameters})",
-        [f"{c_type(result)} result;", block, "return result;"],
+    types = types or (dtypes.bool_,) * op.has_condition + (promoted,) * (
+        op.arity - op.has_condition
     )
+    writer = _Writer()
+    lines = writer.op(op, promoted, types, by_scalar)
+    parameters = ", ".join(f"{c_type(dtype)} x{at}" for at, dtype in enumerate(types))
+    return writer.source(f"{c_type(_result_of(op, promoted))} {name}({parameters})", lines)
 
 
 @lru_cache(maxsize=1024)

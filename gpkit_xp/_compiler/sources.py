@@ -19,10 +19,25 @@ def read(path: str) -> str:
     return _INCLUDE.sub(lambda match: read(match[1]), text)
 
 
-def assemble(path: str, defines: Mapping[str, object], preamble: str = "") -> str:
-    """Return the `defines` as macros, the prelude, the generated `preamble`, then `csrc/<path>`."""
-    macros = "".join(
+def macros(defines: Mapping[str, object]) -> str:
+    """Return a `#define` for each of `defines`."""
+    return "".join(
         f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
         for name, value in defines.items()
     )
-    return "\n".join((macros, read("portable/prelude.h"), preamble, read(path)))
+
+
+def scoped(defines: Mapping[str, object], text: str) -> str:
+    """Return `text`, with `defines` as macros for its length alone."""
+    names = [name.partition("(")[0] for name in defines]
+    return f"\n{macros(defines)}{text}" + "".join(f"#undef {name}\n" for name in names)
+
+
+def join(defines: Mapping[str, object], *texts: str) -> str:
+    """Return the `defines` as macros, the prelude, then `texts`."""
+    return "\n".join((macros(defines), read("portable/prelude.h"), *texts))
+
+
+def assemble(path: str, defines: Mapping[str, object], preamble: str = "") -> str:
+    """Return the `defines` as macros, the prelude, the generated `preamble`, then `csrc/<path>`."""
+    return join(defines, preamble, read(path))

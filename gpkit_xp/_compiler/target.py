@@ -1,20 +1,16 @@
-"""What the compiler needs of a device."""
+"""What the compiler knows of a device."""
 
-from typing import Protocol
+from typing import NamedTuple
 
-from .._runtime.launch import Kernel
-from .._runtime.memory import Pool
+from .._runtime.tuning.compiler import FoldTuning, FusionTuning
 
 
-class Target(Protocol):
-    """A device that builds and runs our kernels."""
+class Target(NamedTuple):
+    """The limits of a device's kernels, and the tuning for its architecture."""
 
-    group_size: int
-    compute_units: int
-    pool: Pool
-
-    def kernel(self, path: str, name: str, preamble: str) -> Kernel:
-        """Return the kernel `name` of `csrc/<path>`."""
-
-    def kernel_if_ready(self, path: str, name: str, preamble: str, *, start: bool) -> Kernel | None:
-        """Return that kernel if it takes no compiler. If not, perhaps `start` to build it."""
+    threads: int  # in a group
+    local_memory: int  # bytes of group memory that a kernel may declare
+    parameter_bytes: int  # that a kernel may take
+    array_bytes: int  # of those, for each array
+    fusion: FusionTuning
+    folds: FoldTuning

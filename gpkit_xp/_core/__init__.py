@@ -13,10 +13,11 @@ from .array import (
     full,
     ternary,
     unary,
+    unwrap,
     wrap,
 )
+from .flushing import flush, set_fusion
 from .reduction import reduce
-from .schedule import flush, set_fusion
 from .shaping import reshape
 
 __all__ = [
@@ -36,5 +37,6 @@ __all__ = [
     "set_fusion",
     "ternary",
     "unary",
+    "unwrap",
     "wrap",
 ]

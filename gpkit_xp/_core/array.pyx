@@ -3,11 +3,11 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .._runtime.job cimport CAST
-from .._runtime.memory cimport Buffer, has_links
 from .._runtime.runtime cimport Runtime, runtime_of
 from .._runtime.view cimport (
     MAX_NDIM,
+    PINNED,
+    SHOWN,
     View,
     code_of,
     is_complex,
@@ -18,14 +18,17 @@ from .._runtime.view cimport (
 from .elementwise cimport (
     apply,
     apply_in_place,
+    assign_masked_view,
     assign_view,
     checked_value,
     not_an_array,
     require_writable,
 )
-from .graph cimport copied_from, is_pending, new_node
+from .flushing cimport compute, run_readers, run_work
+from .graph cimport CAST, MAP, copied_from, is_pending, new_node
 from .indexing cimport select
-from .schedule cimport compute, compute_all, converted, defer, run_readers
+from .record cimport converted, defer
+from .sharing cimport share
 
 import numpy as np
 
@@ -66,12 +69,11 @@ cpdef Array wrap(View view):
     global wrapping
     if view is None:
         raise TypeError("wrap: expected a view, got None")
+    if view.role != SHOWN:
+        view = view.copy(SHOWN)
     wrapping = True
     cdef Array x = Array.__new__(Array)
     x.view = view
-    view.buffer.holders += 1
-    if view.buffer.is_held_by_pending:
-        view.buffer.set_held_by_pending(False)
     return x
 
 
@@ -81,31 +83,25 @@ cdef View view_of(object name, object x):
     return (<Array>x).view
 
 
-cdef inline object unwrap(object x):
+cdef inline object operand_of(object x):
     return (<Array>x).view if type(x) is Array else x
 
 
 cdef inline Array operate(int op, object a, object b):
-    return wrap(apply(op, unwrap(a), unwrap(b), None))
+    return wrap(apply(op, operand_of(a), operand_of(b), None))
 
 
 cdef inline Array update(int op, Array x, object other):
-    cdef View before = None, after = None
-    while after is None:
-        before = x.view
-        after = apply_in_place(op, before, unwrap(other))
-    if after is not before:
-        before.buffer.holders -= 1
-        after.buffer.holders += 1
-        x.view = after
+    apply_in_place(op, x.view, operand_of(other))
     return x
 
 
 cdef View ready(View view, str reason):
-    """Return `view`, stored and ordered on this thread's queue."""
+    """Return a view like `view` whose memory is stored, stays where it is, and is ordered."""
     cdef Runtime runtime = runtime_of(view)
     runtime.check()
-    compute(view, reason)
+    compute(view.buffer, reason)
+    view = view.copy(PINNED)
     runtime.use(view.buffer, runtime.current())
     return view
 
@@ -145,13 +141,11 @@ cdef View basic(Array x, tuple key, bint writing):
                 f"an index on {part.device} cannot index an array on {x.device}; "
                 "move it with to_device(device)"
             )
-    compute(x.view, "it is about to be written" if writing else "a view of it is taken")
     return select(x.view, key, writing)
 
 
 cdef Array transposed(Array x):
     cdef int last = x.view.ndim - 1
-    compute(x.view, "a view of it is taken")
     return wrap(x.view.permute([*range(last - 1), last, last - 1]))
 
 
@@ -168,15 +162,6 @@ cdef class Array:
         if not wrapping:
             raise TypeError("Array cannot be called; make an array with xp.asarray")
         wrapping = False
-
-    def __dealloc__(self):
-        cdef Buffer buffer
-        if self.view is None:
-            return
-        buffer = self.view.buffer
-        buffer.holders -= 1
-        if buffer.holders == 0 and buffer.pending is None and has_links(&buffer.readers):
-            buffer.set_held_by_pending(True)
 
     @property
     def dtype(self):
@@ -233,7 +218,7 @@ cdef class Array:
         if has_index_array(parts):
             delegates.set_indexed(self, parts, value)
         else:
-            assign_view(basic(self, parts, True), checked_value(self.view, unwrap(value)))
+            assign_view(basic(self, parts, True), checked_value(self.view, operand_of(value)))
 
     def __iter__(self):
         if self.view.ndim != 1:
@@ -485,6 +470,11 @@ def backend_of(Array x not None):
     return x.view.buffer.pool.backend
 
 
+def unwrap(Array x not None):
+    """Return the view that `x` shows, to make other views of. Its values may still be pending."""
+    return x.view
+
+
 def for_read(Array x not None):
     """Return the memory of `x`, to be read by work that is launched now."""
     return ready(x.view, "a function that does not fuse reads it")
@@ -493,17 +483,17 @@ def for_read(Array x not None):
 def for_write(Array x not None):
     """Return the memory of `x`, to be written by work that is launched now."""
     require_writable("write", x.view)
-    ready(x.view, "it is about to be written")
-    run_readers(x.view, "an array that it reads is about to be written")
-    return x.view
+    cdef View view = ready(x.view, "it is about to be written")
+    run_readers(view.buffer, "an array that it reads is about to be written")
+    view.buffer.has_range = False
+    return view
 
 
 def for_export(Array x not None):
     """Return the memory of `x`, which another library may read and write from now on."""
-    ready(x.view, "it is exported")
-    x.view.buffer.shared = True
-    run_readers(x.view, "an array that it reads is exported")
-    return x.view
+    share(x.view.buffer, "is exported")
+    x.view.buffer.exposed = True
+    return ready(x.view, "it is exported")
 
 
 def evaluate(*arrays: Array) -> None:
@@ -512,23 +502,30 @@ def evaluate(*arrays: Array) -> None:
     Results never depend on this. Work whose result is dropped does not run, so a benchmark
     evaluates each result that it times.
     """
+    cdef View view
+    cdef dict by_device = {}
     if len(arrays) == 1:
-        compute(view_of("evaluate", arrays[0]), "evaluate was called")
-    else:
-        compute_all([view_of("evaluate", x) for x in arrays], "evaluate was called")
+        compute(view_of("evaluate", arrays[0]).buffer, "evaluate was called")
+        return
+    for view in [view_of("evaluate", x) for x in arrays]:
+        if is_pending(view):
+            by_device.setdefault(runtime_of(view), []).append(view.buffer)
+    for runtime, buffers in by_device.items():
+        run_work(<Runtime>runtime, buffers, "evaluate was called")
 
 
 def empty(shape, dtype, Runtime backend not None):
     """Return a new array with arbitrary contents."""
     cdef int64_t[MAX_NDIM] extents
-    return wrap(backend.allocated(code_of(dtype), read_shape(shape, extents), extents, "empty"))
+    cdef int ndim = read_shape(shape, extents)
+    return wrap(backend.allocated(SHOWN, code_of(dtype), ndim, extents, "empty"))
 
 
 def full(shape, value, dtype, Runtime backend not None):
     """Return a new array filled with a Python scalar."""
     cdef int64_t[MAX_NDIM] extents
     cdef int code = code_of(dtype)
-    node = new_node(CAST, code, 1, make_scalar(value, code), None, None)
+    node = new_node(MAP, CAST, code, 1, make_scalar(value, code), None, None)
     return wrap(defer(backend, node, code, read_shape(shape, extents), extents))
 
 
@@ -539,7 +536,7 @@ def cast(Array x not None, dtype):
 
 def unary(unsigned char op, x):
     """Apply the op in row `op` of the table."""
-    return wrap(apply(op, unwrap(x), None, None))
+    return wrap(apply(op, operand_of(x), None, None))
 
 
 def binary(unsigned char op, a, b):
@@ -549,14 +546,19 @@ def binary(unsigned char op, a, b):
 
 def ternary(unsigned char op, a, b, c):
     """Apply the op in row `op` of the table."""
-    return wrap(apply(op, unwrap(a), unwrap(b), unwrap(c)))
+    return wrap(apply(op, operand_of(a), operand_of(b), operand_of(c)))
 
 
 def assign(Array target not None, value):
     """Broadcast an array or a Python scalar into `target`, converting it to its dtype."""
-    assign_view(target.view, unwrap(value))
+    assign_view(target.view, operand_of(value))
+
+
+def assign_masked(Array target not None, Array mask not None, value):
+    """Do what `assign` does, where the `mask`, which broadcasts to `target`, is true."""
+    assign_masked_view(target.view, mask.view, operand_of(value))
 
 
 def check_value(Array x not None, value):
     """Raise unless the type, device and dtype of `value` allow `x[key] = value`."""
-    checked_value(x.view, unwrap(value))
+    checked_value(x.view, operand_of(value))

@@ -3,9 +3,9 @@
 An operand is the view of an array, or whatever else the caller was given.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
 
-from .._runtime.job cimport CAST
 from .._runtime.runtime cimport Runtime, runtime_of
 from .._runtime.view cimport (
     BOOL,
@@ -17,14 +17,18 @@ from .._runtime.view cimport (
     INT8,
     INT64,
     MAX_NDIM,
+    PINNED,
     View,
+    dense_view,
     dtype_of,
     is_complex,
     is_integer,
     make_scalar,
 )
-from .graph cimport Node, is_pending, new_node, node_of
-from .schedule cimport Folding, defer, fold, write
+from .flushing cimport compute
+from .graph cimport CAST, FOLD, MAP, Node, new_node
+from .ranges cimport lies_within
+from .record cimport defer, write
 
 from .._spec import dtypes, folds, ops
 from .._spec.errors import allow_extra
@@ -43,7 +47,8 @@ cdef Rule RULES[256]
 cdef int PROMOTION[CODES][CODES]
 cdef tuple TABLE = ops.TABLE
 cdef int GIVES_BOOL = ops.BOOL, GIVES_COMPONENT = ops.COMPONENT
-cdef int DIVIDE = ops.OP["divide"], MIN = folds.FOLD["min"]
+cdef int DIVIDE = ops.OP["divide"], POW = ops.OP["pow"], SQUARE = ops.OP["square"]
+cdef int WHERE = ops.OP["where"], MIN = folds.FOLD["min"]
 
 PROMOTION = dtypes.PROMOTION
 assert ops.OP["cast"] == CAST and len(TABLE) <= 256
@@ -165,15 +170,16 @@ cdef int promote_quotient(object name, View first, object a, object b) except -1
 
 cdef int refuse_negative(object name, int op, object operand) except -1:
     cdef View view, least
-    cdef Folding folding
+    cdef Node node
     if type(operand) is View:
         view = <View>operand
-        if view.size == 0 or not INT8 <= view.code <= INT64:
+        if view.size == 0 or not INT8 <= view.code <= INT64 or lies_within(view, 0, INFINITY):
             return 0
-        least = runtime_of(view).allocated(view.code, 0, NULL, name)
-        folding = Folding(MIN, view.code, ~0ULL, 0)
-        fold(least, view, &folding)
-        operand = least.backend.to_numpy(least).item()
+        node = new_node(FOLD, CAST, view.code, 1, view, None, None)
+        node.fold, node.axes, node.frame = MIN, ~0ULL, dense_view(BOOL, view.ndim, view.extents)
+        least = defer(runtime_of(view), node, view.code, 0, NULL)
+        compute(least.buffer, "it is checked for negative values")
+        operand = least.backend.to_numpy(least.copy(PINNED)).item()
     if operand < 0:
         raise ValueError(
             f"{name}: for integers, {TABLE[op].refuses_negative} must not be negative, "
@@ -249,14 +255,17 @@ cdef View check(int op, tuple operands, Result *result, Node node):
         code = BOOL
     elif rule.result == GIVES_COMPONENT and is_complex(code):
         code = FLOAT64 if code == COMPLEX128 else FLOAT32
-    result.code = code
+    result.code = node.result = code
+    cdef bint is_real = code >= FLOAT32 and not is_complex(code)
+    if op == POW and is_real and type(b) in (int, float) and b == 2:
+        node.op, node.arity, node.b = SQUARE, 1, None  # the same bits from much less code
     return first
 
 
 cdef View apply(int op, object a, object b, object c):
     """Return the result of an op. Operands that it does not take are None."""
     cdef Result result
-    cdef Node node = new_node(op, 0, RULES[op].arity, None, None, None)
+    cdef Node node = new_node(MAP, op, 0, RULES[op].arity, None, None, None)
     cdef Runtime runtime = runtime_of(check(op, (a, b, c), &result, node))
     return defer(runtime, node, result.code, result.ndim, shape_of(&result))
 
@@ -271,18 +280,10 @@ cdef bint has_shape(Result *result, View view) noexcept:
     return True
 
 
-cdef bint is_replaceable(View view) noexcept:
-    """Whether `view` is pending, and one array is all that can tell it from a new view."""
-    return is_pending(view) and view.buffer.holders == 1 and not node_of(view).wanted
-
-
-cdef View apply_in_place(int op, View target, object other):
-    """Update `target` and return it, or return a pending view that must take its place at once.
-
-    None means that nothing was done, because `target` was stored or replaced meanwhile.
-    """
+cdef int apply_in_place(int op, View target, object other) except -1:
+    """Update `target` by an in-place operator."""
     cdef Result result
-    cdef Node node = new_node(op, 0, 2, None, None, None)
+    cdef Node node = new_node(MAP, op, 0, 2, None, None, None)
     check(op, (target, other, None), &result, node)
     name = (<tuple>TABLE[op])[0]
     if result.code != target.code:
@@ -296,14 +297,7 @@ cdef View apply_in_place(int op, View target, object other):
             f"of shape {other.shape}; write it as x = x op y"
         )
     require_writable(name, target)
-    cdef View later
-    if is_replaceable(target):
-        later = defer(runtime_of(target), node, target.code, target.ndim, target.extents)
-        return later if is_replaceable(target) else None
-    if target.buffer.holders == 0:
-        return None
-    write(target, node, result.code)
-    return target
+    return write(target, node)
 
 
 cdef object checked_value(View target, object value):
@@ -346,4 +340,13 @@ cdef int assign_view(View target, object value) except -1:
                 return 0
     else:
         value = make_scalar(value, target.code)
-    return write(target, new_node(CAST, target.code, 1, value, None, None), target.code)
+    return write(target, new_node(MAP, CAST, target.code, 1, value, None, None))
+
+
+cdef int assign_masked_view(View target, View mask, object value) except -1:
+    """Write `value` where `mask` is true. Both broadcast to `target`, and have been checked."""
+    require_writable("__setitem__", target)
+    value = operand_for("__setitem__", value, target.code)
+    cdef Node node = new_node(MAP, WHERE, target.code, 3, mask, value, value)
+    node.masked = True
+    return write(target, node)

@@ -1,29 +1,30 @@
-"""Pending work: its nodes, and how a chain of them becomes one job.
+"""Pending work: a node for each recorded call.
 
-A pending result already has its view and its buffer; the buffer owns the node, and the node owns
-its operands. Every link back is weak, so work whose result is dropped disappears. Nothing here
-calls Python, so the GIL keeps the graph whole.
+A pending result already has its view and its buffer. The buffer owns the node, and the node owns
+views of its operands. Every link back is weak, so work whose result is dropped disappears. A write
+first moves the buffer's value, with its readers, to a buffer that no array shows. So values never
+change, and recording has no hazards. Nothing here calls Python, so the GIL keeps the graph whole.
 """
 
 cimport cython
 from libc.stdint cimport uint64_t
 
-from .._runtime.job cimport CAST, MAX_OUTPUTS, new_job
-from .._runtime.memory cimport Buffer, Link, append_link, clear_link, has_links, remove_link
-from .._runtime.runtime cimport runtime_of
-from .._runtime.view cimport Scalar, View
+from .._runtime.memory cimport Buffer, Link, append_link, has_links, remove_link
+from .._runtime.runtime cimport Runtime
+from .._runtime.view cimport OPERAND, View
 
-cdef enum:
-    MAX_USES = 2  # computed once and recomputed once; after that it is stored
-    COUNTED_INPUTS = 16
+from .._spec import folds, ops
 
-cdef uint64_t visits = 0
+cdef tuple OP_NAMES = tuple([row.name for row in ops.TABLE])
+cdef tuple FOLD_NAMES = tuple([row.name for row in folds.TABLE])
+cdef uint64_t recorded = 0, visits = 0
 
 
-cdef Node new_node(int op, int promoted, int arity, object a, object b, object c):
+cdef Node new_node(Kind kind, int op, int promoted, int arity, object a, object b, object c):
     cdef Node node = Node.__new__(Node)
+    node.kind = kind
     node.op = op
-    node.promoted = promoted
+    node.promoted = node.result = promoted
     node.arity = arity
     node.a = a
     node.b = b
@@ -33,9 +34,9 @@ cdef Node new_node(int op, int promoted, int arity, object a, object b, object c
 
 @cython.final
 @cython.no_gc
-@cython.freelist(64)
+@cython.freelist(256)
 cdef class Node:
-    """One elementwise op and its operands."""
+    """One recorded call. `_compiler.graph.Value` says what the fields mean."""
 
     def __dealloc__(self):
         self.detach()
@@ -43,181 +44,85 @@ cdef class Node:
     cdef object operand(self, int at):
         return self.a if at == 0 else self.b if at == 1 else self.c
 
-    cdef void attach(self, View result) noexcept:
-        """Become the pending work of `result`."""
-        cdef int at
-        self.runtime = runtime_of(result)
-        self.result = <void *>result
-        result.buffer.pending = self
+    cdef int take_operands(self) except -1:
+        """Become a reader of the values that its arrays show now."""
+        if type(self.a) is View:
+            self.a = operand_of(self, <View>self.a)
+        if type(self.b) is View:
+            self.b = operand_of(self, <View>self.b)
+        if type(self.c) is View:
+            self.c = operand_of(self, <View>self.c)
+        return 0
+
+    cdef void attach(self, Buffer buffer) noexcept:
+        """Become the pending work of `buffer`."""
+        global recorded
+        recorded += 1
+        self.order = recorded
+        self.runtime = <Runtime>buffer.pool.backend
+        self.buffer = <void *>buffer
         append_link(&self.runtime.waiting, &self.place, <void *>self)
         self.runtime.waiting_count += 1
-        for at in range(self.arity):
-            operand = self.operand(at)
-            if type(operand) is View:
-                append_link(&(<View>operand).buffer.readers, &self.links[at], <void *>self)
-            else:
-                clear_link(&self.links[at])
+        buffer.pending = self
+        buffer.recount()
 
     cdef void detach(self) noexcept:
-        cdef int at
-        if self.runtime is None:
-            return
-        remove_link(&self.place)
-        self.runtime.waiting_count -= 1
-        self.runtime = None
-        for at in range(self.arity):
-            remove_link(&self.links[at])
+        if self.runtime is not None:
+            remove_link(&self.place)
+            self.runtime.waiting_count -= 1
+            self.runtime = None
+
+
+cdef View operand_of(Node node, View view):
+    """Return a view through which `node` reads the value that `view` shows now."""
+    cdef View operand = view.copy(OPERAND)
+    append_link(&view.buffer.readers, &operand.link, <void *>node)
+    return operand
+
+
+cdef void move_value(Buffer source, Buffer target) noexcept:
+    """Move the memory, the pending work and the readers of `source` to the empty `target`."""
+    cdef Link *link
+    cdef View view
+    cdef int at
+    target.block, target.borrows, target.pending = source.block, source.borrows, source.pending
+    target.code, target.has_range = source.code, source.has_range
+    target.least, target.greatest = source.least, source.greatest
+    source.block = source.pending = None
+    source.borrows = source.has_range = False
+    if target.pending is not None:
+        node_of(target).buffer = <void *>target
+    while has_links(&source.readers):
+        link = source.readers.after
+        for at in range(reader_at(link).arity + 1):
+            view = read_by(reader_at(link), at)
+            if view is not None and &view.link == link:
+                view.buffer = target
+        remove_link(link)
+        append_link(&target.readers, link, link.owner)
+    source.recount()
+    target.recount()
+
+
+cdef uint64_t next_visit() noexcept:
+    """Return a mark that no buffer has yet."""
+    global visits
+    visits += 1
+    return visits
 
 
 cdef View copied_from(View view):
-    """Return the array that the pending `view` is a plain copy of, if it is one."""
-    cdef Node node = node_of(view)
-    if node.op == CAST and type(node.a) is View and (<View>node.a).code == view.code:
-        return <View>node.a
-    return None
+    """Return the operand that the pending `view` is a plain copy of, if it is one."""
+    cdef Node node = node_of(view.buffer)
+    if node.kind != MAP or node.op != CAST or type(node.a) is not View:
+        return None
+    cdef View source = <View>node.a
+    is_whole = view.size == source.size == node.frame.size
+    return source if is_whole and source.code == view.code == node.result else None
 
 
-cdef void become_copy(View view, View source) noexcept:
-    """Replace the work of the pending `view` with a copy of `source`, which holds its values."""
-    node_of(view).detach()
-    new_node(CAST, view.code, 1, source, None, None).attach(view)
-
-
-cdef void count(Node node, Size *size, void **inputs) noexcept:
-    cdef int at, seen
-    cdef View view
-    node.visit = visits
-    size.nodes += 1
-    for at in range(node.arity):
-        operand = node.operand(at)
-        if type(operand) is not View:
-            continue
-        view = <View>operand
-        if view.buffer.pending is not None:
-            if node_of(view).visit != visits:
-                count(node_of(view), size, inputs)
-            continue
-        seen = 0
-        while seen < size.inputs and inputs[seen] != <void *>view:
-            seen += 1
-        if seen == size.inputs < COUNTED_INPUTS:
-            inputs[seen] = <void *>view
-            size.inputs += 1
-            size.held_by_pending += view.buffer.nbytes if view.buffer.is_held_by_pending else 0
-
-
-cdef Size measure(Node node) noexcept:
-    """Count the chain that ends in `node`: its nodes, its inputs, and the bytes only it keeps."""
-    global visits
-    cdef void *inputs[COUNTED_INPUTS]
-    cdef Size size = Size(0, 0, 0)
-    visits += 1
-    count(node, &size, inputs)
-    return size
-
-
-cdef inline bint needed_elsewhere(Buffer buffer) noexcept:
-    return buffer.holders or buffer.readers.after.owner != buffer.readers.before.owner
-
-
-cdef bint read_only_in(Buffer buffer, uint64_t visit) noexcept:
-    cdef Link *link = buffer.readers.after
-    while link != &buffer.readers:
-        if (<Node>link.owner).visit != visit:
-            return False
-        link = link.after
-    return True
-
-
-cdef Chain new_chain(View frame, bint may_store):
-    global visits
-    cdef Chain chain = Chain.__new__(Chain)
-    chain.job = new_job(frame)
-    chain.inlined = []
-    chain.may_store = may_store
-    visits += 1
-    chain.visit = visits
-    return chain
-
-
-@cython.final
-@cython.no_gc
-@cython.freelist(8)
-cdef class Chain:
-    """Writes pending work into a job. It is valid while the device's lock is held."""
-
-    cdef int add(self, object operand) except -1:
-        """Add an operand and the work that it waits for, and return its encoded value."""
-        if type(operand) is Scalar:
-            return self.job.add_scalar(<Scalar>operand)
-        cdef View view = <View>operand
-        cdef Node node = node_of(view)
-        if node is None:
-            return self.job.add_input(view)
-        if node.visit == self.visit:
-            return node.value
-        cdef View source = copied_from(view)
-        cdef int value = self.add_node(node, view.code) if source is None else self.add(source)
-        node.visit = self.visit
-        node.value = value
-        self.inlined.append(view)
-        self.fused += source is None
-        cdef bint overused = node.uses >= MAX_USES and needed_elsewhere(view.buffer)
-        if source is None and (overused or node.wanted):
-            if (
-                self.may_store
-                and len(self.job.outputs) < MAX_OUTPUTS - 1
-                and view.same_shape(self.job.frame)
-            ):
-                self.job.add_output(view, value)
-            elif overused:
-                self.blocker = view
-        return value
-
-    cdef int add_node(self, Node node, int code) except -1:
-        cdef int a = self.add(node.a)
-        cdef int b = self.add(node.b) if node.arity > 1 else 0
-        cdef int c = self.add(node.c) if node.arity > 2 else 0
-        return self.job.add_step(node.op, node.promoted, code, a, b, c)
-
-    cdef bint updates(self, View target, View source) noexcept:
-        """Whether this chain, which writes `source` to `target`, may overwrite what it reads.
-
-        It may if each thread reads the element that it writes, and nothing but `source` can show
-        the old values afterwards.
-        """
-        cdef View view
-        cdef Node node
-        cdef int at
-        if not is_pending(source) or node_of(source).wanted:
-            return False
-        for view in self.inlined:
-            node = node_of(view)
-            node.reads_target = False
-            for at in range(node.arity):
-                operand = node.operand(at)
-                if is_pending(operand):
-                    node.reads_target |= node_of(<View>operand).reads_target
-                elif type(operand) is View and (<View>operand).buffer is target.buffer:
-                    if (<View>operand).code != target.code or not target.same_elements(operand):
-                        return False
-                    node.reads_target = True
-            if node.reads_target and view is not source:
-                if view.buffer.holders or node.wanted or not read_only_in(view.buffer, self.visit):
-                    return False
-        return read_only_in(target.buffer, self.visit)
-
-    cdef void finish(self) noexcept:
-        """Record that the job was launched: its outputs are stored, and the rest was used."""
-        cdef Buffer buffer
-        cdef Node node
-        for view in self.inlined:
-            if is_pending(view):
-                node = node_of(<View>view)
-                node.uses += 1
-        for view in self.job.outputs:
-            if is_pending(view):
-                buffer = (<View>view).buffer
-                node_of(<View>view).detach()
-                buffer.set_held_by_pending(buffer.holders == 0 and has_links(&buffer.readers))
-                buffer.pending = None
+cdef str name_of(Node node):
+    """Return the function to blame for an error of `node`."""
+    if node.kind == FOLD:
+        return FOLD_NAMES[node.fold]
+    return "arange" if node.kind == IOTA else "take" if node.kind == GATHER else OP_NAMES[node.op]

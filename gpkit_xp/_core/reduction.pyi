@@ -1,3 +1,4 @@
+from .._runtime.view import View
 from .._spec.dtypes import DType
 from .array import Array
 
@@ -9,3 +10,4 @@ def reduce(
     dtype: DType | None = None,
     correction: float = 0.0,
 ) -> Array: ...
+def sum_of_products(a: View, b: View) -> Array: ...

@@ -1,10 +1,12 @@
-"""Checks the arguments of a reduction, and launches it."""
+"""Checks the arguments of a reduction, and records it."""
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdlib cimport llabs
 
 from .._runtime.runtime cimport runtime_of
 from .._runtime.view cimport (
     BOOL,
+    FLOAT32,
     INT8,
     INT64,
     MAX_NDIM,
@@ -12,18 +14,22 @@ from .._runtime.view cimport (
     UINT64,
     View,
     code_of,
+    dense_view,
     dtype_of,
     is_complex,
+    make_scalar,
 )
 from .array cimport view_of, wrap
-from .schedule cimport Folding, fold
+from .graph cimport CAST, FOLD, MAP, Node, new_node
+from .record cimport converted, defer
 
-from .._spec import dtypes, folds
+from .._spec import dtypes, folds, ops
 from .._spec.shapes import normalize_axes, normalize_axis
 
 cdef tuple TABLE = folds.TABLE
 cdef int WIDENED = folds.WIDENED, GIVES_INDEX = folds.INDEX, GIVES_BOOL = folds.BOOL
 cdef int COUNT_NONZERO = folds.FOLD["count_nonzero"]
+cdef int SUM = folds.FOLD["sum"], MULTIPLY = ops.OP["multiply"]
 cdef uint32_t ACCEPTS[256]
 cdef int RESULTS[256]
 
@@ -72,13 +78,13 @@ def reduce(unsigned char row, x, axis, bint keepdims, dtype=None, double correct
     """Reduce `x` over `axis` with the fold in this `row` of the table."""
     name = (<tuple>TABLE[row])[0]
     cdef View view = view_of(name, x)
-    cdef Folding folding = Folding(row, operand_code(row, view, dtype), 0, correction)
+    cdef Node node = new_node(FOLD, CAST, operand_code(row, view, dtype), 1, view, None, None)
     cdef int64_t[MAX_NDIM] extents
     cdef int ndim = 0, at
     cdef bint has_elements = True
-    folding.axes = axis_bits(row, axis, view.ndim)
+    node.fold, node.axes, node.correction = row, axis_bits(row, axis, view.ndim), correction
     for at in range(view.ndim):
-        if not folding.axes >> at & 1:
+        if not node.axes >> at & 1:
             extents[ndim] = view.extents[at]
             ndim += 1
             continue
@@ -88,13 +94,40 @@ def reduce(unsigned char row, x, axis, bint keepdims, dtype=None, double correct
             ndim += 1
     if not has_elements and TABLE[row].of_nothing is None:
         raise ValueError(f"{name}: an axis to reduce is empty, got shape {view.shape}")
-    cdef int code = INT64 if RESULTS[row] == GIVES_INDEX else folding.promoted
-    cdef View result = runtime_of(view).allocated(code, ndim, extents, name)
+    cdef int code = INT64 if RESULTS[row] == GIVES_INDEX else node.promoted
     if not has_elements:
         value = TABLE[row].of_nothing
         if is_complex(code) and value != value:
             value = complex(value, value)
-        result.backend.fill(result, value)
-    elif result.size:
-        fold(result, view, &folding)
-    return wrap(result)
+        node = new_node(MAP, CAST, code, 1, make_scalar(value, code), None, None)
+    else:
+        node.frame = dense_view(BOOL, view.ndim, view.extents)
+        if not view.is_contiguous and reads_across(view, node):
+            node.a = converted(view, view.code)
+    return wrap(defer(runtime_of(view), node, code, ndim, extents))
+
+
+cdef bint reads_across(View view, Node node) except -1:
+    """Whether a fold in the order of its shape would cross the memory of `view`, and slowly.
+
+    Its operand is then copied, which the scheduler stores or inlines as it sees fit.
+    """
+    cdef int axis, innermost = -1, dense = -1
+    for axis in range(view.ndim):
+        if node.axes >> axis & 1 and view.extents[axis] > 1:
+            innermost = axis
+            dense = axis if llabs(view.steps[axis]) == 1 else dense
+    runtime = runtime_of(view)
+    if dense in (-1, innermost) or not runtime.fuses or node.promoted < FLOAT32:
+        return False
+    is_affordable = view.size * view.itemsize <= runtime.pool.limit // 20
+    is_large = view.size >= runtime.tuning.fold.least_transposed
+    return TABLE[node.fold].rounds and is_affordable and is_large
+
+
+def sum_of_products(View a not None, View b not None):
+    """Return the sums along the last axis of the products of two views of one shape and dtype."""
+    cdef Node node = new_node(FOLD, MULTIPLY, a.code, 2, a, b, None)
+    node.fold, node.axes = SUM, 1ULL << (a.ndim - 1)
+    node.frame = dense_view(BOOL, a.ndim, a.extents)
+    return wrap(defer(runtime_of(a), node, a.code, a.ndim - 1, a.extents))

@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MAX, int64_t
 
 from .._runtime.view cimport MAX_NDIM, View, read_shape
 from .array cimport view_of, wrap
-from .schedule cimport compute, converted
+from .record cimport converted
 
 from .._spec.errors import allow_extra
 
@@ -57,8 +57,6 @@ def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) ->
     cdef int64_t[MAX_NDIM] extents
     cdef int ndim = resolve_shape(view, shape, extents)
     if copy is None or not copy:
-        view = view_of("reshape", x)  # another thread's in-place operator may have replaced it
-        compute(view, "a view of it is taken")
         result = view.reshaped(ndim, extents)
     if result is None:
         if copy is not None and not copy:
@@ -67,6 +65,5 @@ def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) ->
                 "copy; pass copy=None"
             )
         view = converted(view, view.code)
-        compute(view, "reshape copies it")
         result = view.reshaped(ndim, extents)
     return wrap(result)

@@ -8,17 +8,16 @@ from numpy.typing import NDArray
 
 from .._spec import dtypes
 from .._spec.dtypes import DType
-from . import job, trace
-from .expression import Request
-from .job import Plan
+from . import trace
 from .memory import Pool
 from .runtime import Queue, Runtime
-from .view import View
+from .steps import Plan
+from .view import Scalar, View
 
 if TYPE_CHECKING:  # importing the package does not pay for the records
     from .tuning import Tuning
 
-__all__ = ["B", "Backend", "Family", "Plan", "Primitives", "Request"]
+__all__ = ["B", "Backend", "Family", "Primitives"]
 
 B = TypeVar("B", bound="Backend")
 F = TypeVar("F", bound="Family[Any]")
@@ -89,8 +88,39 @@ class Backend(Runtime):
         """Raise the exception for the driver `status` that launching a kernel returned."""
         raise NotImplementedError
 
-    def plan(self, request: Request, wait: bool) -> Plan | None:
-        """Plan a map or a reduction. Without `wait`, return None if a kernel is not built."""
+    def pace(self) -> None:
+        """Keep the queue of launches bounded, and set `next_pace`, if the driver does not."""
+
+    def copy(self, target: View, source: View) -> None:
+        """Broadcast and convert `source` into `target`, which it must not overlap."""
+        raise NotImplementedError
+
+    def fill(self, target: View, value: complex) -> None:
+        """Set every element of `target` to the Python scalar `value`."""
+        raise NotImplementedError
+
+    # What a device that `fuses` provides.
+
+    def prepare(self, plan: Plan, key: bytes, wait: bool) -> None:
+        """Give `plan` the steps for the graph `key`. Without `wait`, only if they are built."""
+        raise NotImplementedError
+
+    # What any other device provides. Ops and folds are rows of their tables.
+
+    def apply(
+        self, target: View, op: int, promoted: DType, operands: list[View | Scalar], masked: bool
+    ) -> None:
+        """Set `target` to an op. If it is a `masked` `where`, write only what it selects."""
+        raise NotImplementedError
+
+    def fold(
+        self, target: View, fold: int, source: View, axes: tuple[int, ...], correction: float
+    ) -> None:
+        """Set `target` to a fold of `source`."""
+        raise NotImplementedError
+
+    def count_up(self, target: View) -> None:
+        """Set the int64 vector `target` to 0, 1, 2, ..."""
         raise NotImplementedError
 
     # What every device gets.
@@ -117,18 +147,10 @@ class Backend(Runtime):
         """The default real floating-point dtype."""
         return dtypes.float64 if self.has_float64 else dtypes.float32
 
-    def copy(self, target: View, source: View) -> None:
-        """Broadcast and convert `source` into `target`, which it must not overlap."""
-        job.copy(target, source)
-
-    def fill(self, target: View, value: complex) -> None:
-        """Set every element of `target` to the Python scalar `value`."""
-        job.fill(target, value)
-
     def clone(self, source: View, dtype: DType | None = None) -> View:
         """Return a contiguous copy of `source`, converted to `dtype` if one is given."""
         target = self.empty(source.shape, source.dtype if dtype is None else dtype)
-        job.copy(target, source)
+        self.copy(target, source)
         return target
 
     def contiguous(self, source: View) -> View:
@@ -139,6 +161,7 @@ class Backend(Runtime):
         """Return a contiguous copy on this device of a host array with one of our dtypes."""
         target = self.empty(source.shape, source.dtype)
         if source.size:
+            self.calling()
             self.upload(target, np.asarray(source, order="C"))
             self._trace_transfer("upload", target)
         return target
@@ -148,9 +171,16 @@ class Backend(Runtime):
         self.check()
         target = np.empty(source.shape, source.dtype)
         if source.size:
-            self.download(target, self.contiguous(source))
+            source = self.contiguous(source)
+            self.calling()
+            self.download(target, source)
             self._trace_transfer("download", source)
         return target
+
+    def calling(self) -> None:
+        """Tell `explain` that a call of a maths library, or a transfer, begins."""
+        if trace.listeners:
+            trace.begin(self)
 
     def called(self, name: str, *operands: View) -> None:
         """Count one call of a maths library as a launch, and report it to `explain`."""

@@ -8,5 +8,10 @@ class Kernel:
     name: str
     def __init__(self, backend: Runtime, name: str) -> None: ...
     def __call__(
-        self, grid: int | Sequence[int], block: int | Sequence[int], *args: object, shared: int = 0
+        self,
+        grid: int | Sequence[int],
+        block: int | Sequence[int],
+        *args: object,
+        shared: int = 0,
+        nbytes: int | None = None,
     ) -> None: ...

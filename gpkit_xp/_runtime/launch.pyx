@@ -1,9 +1,9 @@
 """A built kernel, and how Python calls it."""
 
-from cpython.object cimport PyObject
+from cpython.bytes cimport PyBytes_AS_STRING
 
-from .runtime cimport Queue, Runtime
-from .view cimport View
+from .runtime cimport Queue, Runtime, keep_pace
+from .view cimport PINNED, View
 
 import struct
 
@@ -37,6 +37,20 @@ cdef object packed(object value):
     return pack_float(value) if isinstance(value, float) else pack_int(value)
 
 
+cdef Argument argument_for(object value) except *:
+    if value is None:
+        return Argument(NULL, 0, NULL, 0)
+    if type(value) is bytes:
+        return Argument(NULL, 0, PyBytes_AS_STRING(value), len(<bytes>value))
+    return array_argument(<View>value)
+
+
+cdef Argument array_argument(View view) except *:
+    if view.role != PINNED:
+        raise RuntimeError("a kernel was given a view that did not pass a gate")
+    return Argument(<void *>view.buffer.block, view.offset, NULL, 0)
+
+
 cdef class Kernel:
     """A built kernel. A backend overrides `launch`."""
 
@@ -44,14 +58,15 @@ cdef class Kernel:
         self.backend = backend
         self.name = name
 
-    def __call__(self, grid, block, *args, unsigned int shared=0):
+    def __call__(self, grid, block, *args, unsigned int shared=0, nbytes=None):
         """Launch `grid` groups of `block` threads.
 
         A `View` is passed as a pointer and None as a null one; an int as i64, a float as f64, a
-        NumPy scalar as its own type, and bytes as a struct.
+        NumPy scalar as its own type, and bytes as a struct. `nbytes` tells `explain` what it moves,
+        if that is not all of each view.
         """
         cdef Geometry shape
-        cdef PyObject *pointers[MAX_ARGUMENTS]
+        cdef Argument arguments[MAX_ARGUMENTS]
         cdef list values = [packed(value) for value in args]
         cdef Queue queue = self.backend.current()
         cdef Py_ssize_t at
@@ -63,13 +78,17 @@ cdef class Kernel:
         if shape.grid[0] == 0 or shape.grid[1] == 0 or shape.grid[2] == 0:
             return
         self.backend.check()
+        keep_pace(self.backend)
+        if listeners:
+            trace.begin(self.backend)
         for at in range(len(values)):
-            pointers[at] = <PyObject *>values[at]
-        self.launch(&shape, pointers, len(values), queue)
+            arguments[at] = argument_for(values[at])
+        self.launch(&shape, arguments, len(values), queue)
         self.backend.launches += 1
         if listeners:
-            nbytes = sum([value.nbytes for value in values if type(value) is View])
+            if nbytes is None:
+                nbytes = sum([value.distinct_nbytes for value in values if type(value) is View])
             trace.emit(trace.Record("kernel", self.name, str(self.backend.device), nbytes))
 
-    cdef int launch(self, Geometry *shape, PyObject **args, int count, Queue queue) except -1:
+    cdef int launch(self, Geometry *shape, Argument *args, int count, Queue queue) except -1:
         raise NotImplementedError

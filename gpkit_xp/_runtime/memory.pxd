@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport int64_t, uint64_t
 
 
 # A link of a circular list. The list's head is a link with no owner.
@@ -38,6 +39,8 @@ cdef class Block:
     cdef Py_ssize_t nbytes
     cdef int size_class  # -1: not kept for reuse
     cdef object queue  # the last one to use it
+    cdef bint foreign  # another library owns it
+    cdef bint exported  # another library may still have work queued on it
 
 
 cdef class Buffer
@@ -51,6 +54,8 @@ cdef class Pool:
     cdef public Py_ssize_t limit, peak
     cdef Py_ssize_t held_by_pending  # bytes that only pending work keeps alive
     cdef Py_ssize_t excused  # the part of those that running the work would not free
+    # The bytes of pending values that arrays show, which one call at a time would have taken.
+    cdef Py_ssize_t promised, promised_peak
     cdef list free
     cdef list resting
     cdef Py_ssize_t resting_bytes
@@ -59,7 +64,7 @@ cdef class Pool:
     cdef Block take(self, Py_ssize_t nbytes, object queue)
     cdef Block _reuse(self, int size_class, object queue)
     cdef Block _allocate(self, Py_ssize_t nbytes, int size_class)
-    cdef int give(self, Block block, bint shared) except -1
+    cdef int give(self, Block block) except -1
 
 
 @cython.final
@@ -67,13 +72,32 @@ cdef class Pool:
 cdef class Buffer:
     cdef Pool pool
     cdef Block block  # None until it is given memory
+    cdef bint borrows  # the block belongs to the earlier value that a pending write replaces
     cdef readonly Py_ssize_t nbytes
-    cdef readonly bint shared
-    cdef bint foreign
-    cdef bint is_held_by_pending
+    cdef Py_ssize_t holders  # the views that arrays show
+    cdef Py_ssize_t pins  # the views through which primitives reach its memory
+    cdef bint is_held_by_pending, is_promised
+
+    # Other libraries.
+    cdef readonly bint shared  # one may read or write it at any time
+    cdef bint exposed  # one has its address for good
+    cdef int exports  # the DLPack tensors whose deleters have not run
+    cdef int exclusive  # the callers that promise that none uses it
+    cdef int uses_since_export
+
     # The core's part.
     cdef object pending  # the work that will fill it
     cdef Link readers  # the pending work that reads it
-    cdef Py_ssize_t holders  # the arrays that show it
+    cdef int code  # the dtype that pending work takes its elements for
+    cdef bint has_range
+    cdef int64_t least, greatest  # of its elements, if it `has_range`
+    cdef uint64_t visit  # these three belong to the latest walk of the graph
+    cdef int number
+    cdef int64_t origin
 
-    cdef void set_held_by_pending(self, bint is_held_by_pending) noexcept
+    cdef void recount(self) noexcept
+
+
+cdef inline bint is_fixed(Buffer buffer) noexcept:
+    """Whether someone knows the address of `buffer`, so that it cannot move."""
+    return buffer.shared or buffer.exclusive or buffer.pins

@@ -37,21 +37,32 @@ cdef class Buffer:
     """The memory behind some arrays. It returns to its pool when the last of them dies."""
 
     def __dealloc__(self):
-        self.set_held_by_pending(False)
-        if self.block is None:
+        if self.is_held_by_pending:
+            self.pool.held_by_pending -= self.nbytes
+            self.pool.excused = min(self.pool.excused, self.pool.held_by_pending)
+        if self.block is None or self.borrows:
             return
         try:
-            if self.foreign:
+            if self.block.foreign:
                 self.pool.backend.release_foreign(self.block.handle, self.block.queue)
             else:
-                self.pool.give(self.block, self.shared)
+                self.pool.give(self.block)
         except KeyboardInterrupt:
             PyErr_SetInterrupt()  # a destructor cannot raise it, so it is delivered again
 
-    cdef void set_held_by_pending(self, bint is_held_by_pending) noexcept:
-        if is_held_by_pending != self.is_held_by_pending:
-            self.is_held_by_pending = is_held_by_pending
-            self.pool.held_by_pending += self.nbytes if is_held_by_pending else -self.nbytes
+    cdef void recount(self) noexcept:
+        """Bring the pool's totals up to date, after a change to its views, work or block."""
+        cdef bint is_promised = self.holders and self.block is None and self.pending is not None
+        cdef bint is_held = (
+            not (self.holders or self.pins) and self.block is not None and has_links(&self.readers)
+        )
+        if is_promised != self.is_promised:
+            self.is_promised = is_promised
+            self.pool.promised += self.nbytes if is_promised else -self.nbytes
+            self.pool.promised_peak = max(self.pool.promised_peak, self.pool.promised)
+        if is_held != self.is_held_by_pending:
+            self.is_held_by_pending = is_held
+            self.pool.held_by_pending += self.nbytes if is_held else -self.nbytes
             self.pool.excused = min(self.pool.excused, self.pool.held_by_pending)
 
     @property
@@ -61,10 +72,6 @@ cdef class Buffer:
     @property
     def handle(self):
         return self.block.handle
-
-    def share(self):
-        """Note that another library may read and write this memory from now on."""
-        self.shared = True
 
     def __getbuffer__(self, Py_buffer *view, int flags):
         if self.pool.backend.kind != "cpu":
@@ -91,6 +98,7 @@ cdef class Pool:
         cdef Buffer buffer = Buffer.__new__(Buffer)
         buffer.pool = self
         buffer.nbytes = nbytes
+        buffer.code = -1
         clear_link(&buffer.readers)
         return buffer
 
@@ -103,7 +111,7 @@ cdef class Pool:
         block.nbytes = nbytes
         block.queue = self.backend.queue
         buffer.block = block
-        buffer.shared = buffer.foreign = True
+        buffer.shared = buffer.exposed = block.foreign = True
         return buffer
 
     cdef Block take(self, Py_ssize_t nbytes, object queue):
@@ -163,11 +171,11 @@ cdef class Pool:
         block.size_class = size_class
         return block
 
-    cdef int give(self, Block block, bint shared) except -1:
+    cdef int give(self, Block block) except -1:
         self.in_use -= block.nbytes
         if not self.caching:
             return 0  # its handle owns the memory
-        if shared:
+        if block.exported:
             # Another library's stream may still be at work on it.
             self.resting.append(block)
             self.resting_bytes += block.nbytes
@@ -193,7 +201,8 @@ cdef class Pool:
             for block in blocks:
                 self.cached -= block.nbytes
                 self.in_use += block.nbytes
-                self.give(block, False)
+                block.exported = False
+                self.give(block)
 
     def trim(self):
         """Give every unused block back to the device."""

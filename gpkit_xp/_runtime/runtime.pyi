@@ -21,6 +21,7 @@ class Runtime:
     has_float64: bool
     launches: int
     compiles: int
+    next_pace: int
     failure: str | None
     default_queue: Queue
     plans: LruCache[Any]

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.pythread cimport (
     NOWAIT_LOCK,
     WAIT_LOCK,
@@ -20,6 +21,8 @@ from .view cimport (
     COMPLEX128,
     FLOAT64,
     MAX_NDIM,
+    PINNED,
+    Role,
     View,
     address_of,
     code_of,
@@ -35,7 +38,7 @@ from .._spec.errors import DeviceError
 cdef enum:
     MAX_PLANS = 4096
     FULL_ALIGNMENT = 256  # no kernel or library asks for more
-    PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
+    WORTH_FREEING = 16 << 20  # bytes that only pending work keeps alive
 
 
 cdef object UNPLANNED = object()
@@ -76,7 +79,7 @@ cdef class Scheduler:
     """What a device asks of whoever defers work on it."""
 
     cdef int run_to_free_memory(self, Runtime runtime, bint tight) except -1:
-        """Run work that frees as much as it takes; if memory is `tight`, any that frees some."""
+        """Run the work that frees much more than it takes; if memory is `tight`, all work."""
         raise NotImplementedError
 
 
@@ -88,6 +91,7 @@ cdef class Runtime:
         if self.mutex == NULL:
             raise MemoryError()
         self.has_float64 = True
+        self.next_pace = PY_SSIZE_T_MAX
         self.default_queue = Queue(0)
         self.plans = LruCache(MAX_PLANS)
         clear_link(&self.waiting)
@@ -150,7 +154,7 @@ cdef class Runtime:
             block.queue = queue
         return 0
 
-    cdef View reserve(self, int code, int ndim, const int64_t *extents, object name):
+    cdef View reserve(self, Role role, int code, int ndim, const int64_t *extents, object name):
         """Return a contiguous view whose buffer has no memory yet, for function `name`."""
         require_usable(self)
         if not self.has_float64 and (code == FLOAT64 or code == COMPLEX128):
@@ -158,10 +162,7 @@ cdef class Runtime:
                 f"{name}: {self.device} has no {dtype_of(code)}; use single precision there"
             )
         cdef View view = dense_view(code, ndim, extents)
-        cdef Py_ssize_t nbytes = view.size * view.itemsize
-        if nbytes > self.pool.limit:
-            raise self.exhausted(nbytes, name)
-        view.buffer = self.pool.reserve(nbytes)
+        view.bind(self.pool.reserve(view.size * view.itemsize), role)
         return view
 
     cdef int provide(self, Buffer buffer, Queue queue, object name) except -1:
@@ -174,7 +175,7 @@ cdef class Runtime:
             if buffer.block is None:
                 buffer.block = block
             else:  # a finalizer or a signal handler got there first
-                self.pool.give(block, False)
+                self.pool.give(block)
         return self.use(buffer, queue)
 
     cdef object exhausted(self, Py_ssize_t nbytes, object name):
@@ -186,16 +187,14 @@ cdef class Runtime:
 
     cdef int make_room(self, Py_ssize_t nbytes) except -1:
         """Bound what pending work keeps alive, while there is still room to run that work."""
-        cdef Py_ssize_t excess = self.pool.held_by_pending - self.pool.excused
-        if excess == 0:
-            return 0
-        cdef bint tight = excess > (self.pool.limit - self.pool.in_use - nbytes) // 2
-        if tight or excess > self.pool.limit // PENDING_SHARE:
-            self.run_to_free_memory(tight)
+        if is_tight(self, nbytes):
+            return self.run_to_free_memory(True)
+        if self.pool.held_by_pending - self.pool.excused >= WORTH_FREEING:
+            return self.run_to_free_memory(False)
         return 0
 
     cdef int run_to_free_memory(self, bint tight) except -1:
-        if self.freeing_memory or not self.pool.held_by_pending:
+        if self.freeing_memory or self.waiting_count == 0:
             return 0
         self.freeing_memory = True
         try:
@@ -205,9 +204,11 @@ cdef class Runtime:
         self.pool.excused = self.pool.held_by_pending
         return 0
 
-    cdef View allocated(self, int code, int ndim, const int64_t *extents, object name):
+    cdef View allocated(self, Role role, int code, int ndim, const int64_t *extents, object name):
         """Return a contiguous view of new memory, for function `name`."""
-        cdef View view = self.reserve(code, ndim, extents, name)
+        cdef View view = self.reserve(role, code, ndim, extents, name)
+        if view.buffer.nbytes > self.pool.limit:
+            raise self.exhausted(view.buffer.nbytes, name)
         self.make_room(view.buffer.nbytes)
         try:
             self.provide(view.buffer, self.current(), name)
@@ -234,4 +235,5 @@ cdef class Runtime:
     def empty(self, shape, dtype):
         """Return a contiguous view of new memory."""
         cdef int64_t[MAX_NDIM] extents
-        return self.allocated(code_of(dtype), read_shape(shape, extents), extents, "allocation")
+        cdef int ndim = read_shape(shape, extents)
+        return self.allocated(PINNED, code_of(dtype), ndim, extents, "allocation")

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .memory cimport Buffer
+from .memory cimport Buffer, Link
 
 cdef enum:
     MAX_NDIM = 64
@@ -22,10 +22,20 @@ cdef inline bint is_complex(int code) noexcept:
     return code == COMPLEX64 or code == COMPLEX128
 
 
+# Who has a view.
+cdef enum Role:
+    UNBOUND  # it is only a shape, and has no buffer
+    SHOWN  # an array. Its values may be pending, and its memory may move
+    PINNED  # a primitive, which may use its address
+    OPERAND  # pending work
+
+
 @cython.final
 @cython.no_gc
 cdef class View:
     cdef readonly Buffer buffer
+    cdef Role role
+    cdef Link link  # of an operand, among the readers of its buffer
     cdef readonly int64_t offset, size
     cdef readonly int ndim, itemsize
     cdef readonly bint readonly, is_contiguous
@@ -34,6 +44,8 @@ cdef class View:
     cdef int64_t *steps
     cdef int64_t room[2 * INLINE_NDIM]
 
+    cdef void bind(self, Buffer buffer, Role role) noexcept
+    cdef View copy(self, Role role)
     cdef View derive(self, int ndim)
     cdef void settle(self) noexcept
     cdef View reshaped(self, int ndim, const int64_t *extents)
@@ -53,6 +65,7 @@ cdef class Scalar:
 cdef View dense_view(int code, int ndim, const int64_t *extents)
 cdef int read_shape(object shape, int64_t *extents) except -1
 cdef int code_of(object dtype) except -1
+cdef int itemsize_of(int code) noexcept
 cdef object dtype_of(int code)
 cdef Scalar make_scalar(object value, int code)
 

@@ -6,6 +6,8 @@ from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from .memory cimport clear_link, remove_link
+
 import numpy as np
 
 from .._spec import dtypes
@@ -27,6 +29,10 @@ cdef int code_of(object dtype) except -1:
     if code < 0:
         raise TypeError(f"expected a dtype object such as xp.float32, got {dtype!r}")
     return code
+
+
+cdef int itemsize_of(int code) noexcept:
+    return ITEMSIZES[code]
 
 
 cdef object dtype_of(int code):
@@ -82,6 +88,10 @@ cdef int set_extents(View view, const int64_t *extents) except -1:
     return 0
 
 
+cdef inline bint is_foreign(View view) noexcept:
+    return view.buffer.block is not None and view.buffer.block.foreign
+
+
 cdef View dense_view(int code, int ndim, const int64_t *extents):
     """Return a contiguous view that has no buffer yet."""
     cdef View view = new_view(code, ndim)
@@ -91,12 +101,16 @@ cdef View dense_view(int code, int ndim, const int64_t *extents):
 
 def view_over(Buffer buffer not None, int64_t offset, dtype, shape, strides, bint readonly):
     """Return a view of `buffer`. The caller vouches that it stays inside."""
+    return view_for(PINNED, buffer, offset, dtype, shape, strides, readonly)
+
+
+cdef View view_for(Role role, Buffer buffer, int64_t offset, dtype, shape, strides, bint readonly):
     cdef int64_t[MAX_NDIM] extents
     cdef View view = dense_view(code_of(dtype), read_shape(shape, extents), extents)
     if len(strides) != view.ndim:
         raise ValueError(f"strides {tuple(strides)} do not fit shape {view.shape}")
     read_shape(strides, view.steps)
-    view.buffer = buffer
+    view.bind(buffer, role)
     view.offset = offset
     view.readonly = readonly
     view.settle()
@@ -112,6 +126,33 @@ cdef class View:
     def __dealloc__(self):
         if self.extents != self.room:
             PyMem_Free(self.extents)
+        if self.role == UNBOUND:
+            return
+        if self.role == OPERAND:
+            remove_link(&self.link)
+            return
+        self.buffer.holders -= self.role == SHOWN
+        self.buffer.pins -= self.role == PINNED
+        if self.buffer.holders == 0:
+            self.buffer.recount()
+
+    cdef void bind(self, Buffer buffer, Role role) noexcept:
+        """Give an unbound view its buffer."""
+        self.buffer, self.role = buffer, role
+        clear_link(&self.link)
+        buffer.holders += role == SHOWN
+        buffer.pins += role == PINNED
+        if buffer.is_held_by_pending or buffer.pending is not None:
+            buffer.recount()
+
+    cdef View copy(self, Role role):
+        """Return the same view for someone else."""
+        cdef View view = new_view(self.code, self.ndim)
+        memcpy(view.extents, self.extents, 2 * self.ndim * sizeof(int64_t))
+        view.offset, view.size = self.offset, self.size
+        view.readonly, view.is_contiguous = self.readonly, self.is_contiguous
+        view.bind(self.buffer, role)
+        return view
 
     @property
     def dtype(self):
@@ -130,6 +171,15 @@ cdef class View:
         return self.size * self.itemsize
 
     @property
+    def distinct_nbytes(self):
+        """The bytes of its elements, counting once those that it repeats by broadcasting."""
+        cdef int axis
+        nbytes = self.itemsize
+        for axis in range(self.ndim):
+            nbytes *= self.extents[axis] if self.steps[axis] else 1
+        return nbytes
+
+    @property
     def address(self):
         return address_of(self)
 
@@ -140,7 +190,7 @@ cdef class View:
     cdef View derive(self, int ndim):
         """Start another view of this memory. Fill in its axes, then call `settle`."""
         cdef View view = new_view(self.code, ndim)
-        view.buffer = self.buffer
+        view.bind(self.buffer, self.role)
         view.offset = self.offset
         view.readonly = self.readonly
         return view
@@ -213,7 +263,7 @@ cdef class View:
         cdef int64_t low, high, other_low, other_high
         if self.size == 0 or other.size == 0:
             return False
-        if self.buffer is not other.buffer and not (self.buffer.foreign or other.buffer.foreign):
+        if self.buffer is not other.buffer and not (is_foreign(self) or is_foreign(other)):
             return False
         self.span(&low, &high)
         other.span(&other_low, &other_high)
@@ -222,7 +272,8 @@ cdef class View:
     def strided(self, shape, strides, int64_t skip=0, bint readonly=False):
         """Return a view of this memory that starts `skip` elements further on."""
         offset = self.offset if 0 in shape else self.offset + skip * self.itemsize
-        return view_over(self.buffer, offset, self.dtype, shape, strides, readonly or self.readonly)
+        readonly |= self.readonly
+        return view_for(self.role, self.buffer, offset, self.dtype, shape, strides, readonly)
 
     def permute(self, axes):
         """Return the view with its axes in this order."""
@@ -288,7 +339,7 @@ cdef class View:
                 raise ValueError(f"this layout of {self.dtype} cannot be viewed as {dtype}")
             shape = (*shape[:-1], shape[-1] * old // new)
             strides = (*[stride * old // new for stride in strides[:-1]], 1)
-        return view_over(self.buffer, self.offset, dtype, shape, strides, self.readonly)
+        return view_for(self.role, self.buffer, self.offset, dtype, shape, strides, self.readonly)
 
     def numpy(self):
         """Return host memory as a NumPy array, without a copy."""
@@ -307,6 +358,10 @@ cdef class View:
 @cython.freelist(64)
 cdef class Scalar:
     """One value, in the bytes that a kernel takes it in."""
+
+    @property
+    def dtype(self):
+        return dtype_of(self.code)
 
     def __bytes__(self):
         return (<char *>self.data)[:ITEMSIZES[self.code]]
@@ -364,3 +419,8 @@ cdef Scalar make_scalar(object value, int code):
             (<uint64_t *>data)[0] = bits
     scalar.code = code
     return scalar
+
+
+def scalar_of(value, dtype):
+    """Return a Python scalar as an operand for an op in `dtype`."""
+    return make_scalar(value, code_of(dtype))

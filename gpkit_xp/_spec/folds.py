@@ -26,7 +26,7 @@ class Fold(NamedTuple):
 TABLE = (
     Fold("sum", NUMERIC, WIDENED, 0, rounds=True, combine="add"),
     Fold("prod", NUMERIC, WIDENED, 1, rounds=True, combine="multiply"),
-    Fold("mean", FLOATING, SAME, math.nan, rounds=True, combine="add"),
+    Fold("mean", FLOATING, SAME, math.nan, rounds=True),
     Fold("var", REAL_FLOATING, SAME, math.nan, rounds=True),
     Fold("std", REAL_FLOATING, SAME, math.nan, rounds=True),
     Fold("max", REAL, SAME, None),

@@ -52,6 +52,11 @@ class Op(NamedTuple):
     half: str = ""
     # If set, this replaces `real` where `b` is a Python scalar. It must give the same bits.
     real_by_scalar: str = ""
+    # About how many instructions it takes. The compiler weighs that against storing a result.
+    slots: int = 1
+
+
+DIVISION, FUNCTION = 10, 24  # usual values of `slots`
 
 
 def _everywhere(expression: str) -> dict[str, Any]:
@@ -65,9 +70,12 @@ def _arithmetic(name: str, numpy: Callable[..., Any], symbol: str) -> Op:
     )  # fmt: skip
 
 
-def _function(name: str, numpy: Callable[..., Any]) -> Op:
+def _function(name: str, numpy: Callable[..., Any], slots: int = FUNCTION) -> Op:
     """A function that C has for real numbers, and that maths/complex.h has for complex ones."""
-    return Op(name, 1, FLOATING, PROMOTED, numpy, real=f"{name}(a)", complex=f"gk_c{name}(a)")
+    return Op(
+        name, 1, FLOATING, PROMOTED, numpy,
+        real=f"{name}(a)", complex=f"gk_c{name}(a)", slots=slots,
+    )  # fmt: skip
 
 
 def _rounding(name: str, numpy: Callable[..., Any]) -> Op:
@@ -92,19 +100,19 @@ TABLE = (
     _arithmetic("subtract", np.subtract, "-"),
     _arithmetic("multiply", np.multiply, "*"),
     Op(
-        "divide", 2, FLOATING, PROMOTED, host.divide,
+        "divide", 2, FLOATING, PROMOTED, host.divide, slots=DIVISION,
         real="a / b", real_by_scalar="gk_divide_by_scalar(a, b)", complex="gk_cdivide(a, b)",
     ),
     Op(
-        "floor_divide", 2, REAL, PROMOTED, host.floor_divide,
+        "floor_divide", 2, REAL, PROMOTED, host.floor_divide, slots=FUNCTION,
         real="gk_floor_divide(a, b)", integer="gk_floor_divide(a, b)",
     ),
     Op(
-        "remainder", 2, REAL, PROMOTED, np.remainder,
+        "remainder", 2, REAL, PROMOTED, np.remainder, slots=FUNCTION,
         real="gk_remainder(a, b)", integer="gk_remainder(a, b)",
     ),
     Op(
-        "pow", 2, NUMERIC, PROMOTED, host.power, refuses_negative="exponent",
+        "pow", 2, NUMERIC, PROMOTED, host.power, refuses_negative="exponent", slots=FUNCTION,
         real="gk_pow(a, b)", integer="gk_pow(a, b)", complex="gk_cpow(a, b)",
     ),
     Op("positive", 1, NUMERIC, PROMOTED, np.positive, **_everywhere("a")),
@@ -122,7 +130,7 @@ TABLE = (
         real="a * a", integer="(U)a * (U)a", complex="gk_cmultiply(a, a)",
     ),
     Op(
-        "reciprocal", 1, FLOATING, PROMOTED, host.reciprocal,
+        "reciprocal", 1, FLOATING, PROMOTED, host.reciprocal, slots=DIVISION,
         real="1.0 / a", complex="gk_cdivide(gk_complex(1.0, 0.0), a)",
     ),
     Op(
@@ -138,15 +146,21 @@ TABLE = (
     Op("imag", 1, COMPLEX, COMPONENT, np.imag, complex="a.im"),
 
     # Powers, logarithms and angles.
-    _function("sqrt", np.sqrt),
+    _function("sqrt", np.sqrt, DIVISION),
     _function("exp", np.exp),
     _function("expm1", host.expm1),
     _function("log", np.log),
     _function("log1p", host.log1p),
     _function("log2", np.log2),
     _function("log10", np.log10),
-    Op("sin", 1, FLOATING, PROMOTED, np.sin, real="gk_sin(a)", complex="gk_csin(a)"),
-    Op("cos", 1, FLOATING, PROMOTED, np.cos, real="gk_cos(a)", complex="gk_ccos(a)"),
+    Op(
+        "sin", 1, FLOATING, PROMOTED, np.sin,
+        real="gk_sin(a)", complex="gk_csin(a)", slots=FUNCTION,
+    ),
+    Op(
+        "cos", 1, FLOATING, PROMOTED, np.cos,
+        real="gk_cos(a)", complex="gk_ccos(a)", slots=FUNCTION,
+    ),
     _function("tan", host.tan),
     _function("asin", np.arcsin),
     _function("acos", np.arccos),
@@ -157,9 +171,12 @@ TABLE = (
     _function("asinh", np.arcsinh),
     _function("acosh", np.arccosh),
     _function("atanh", np.arctanh),
-    Op("atan2", 2, REAL_FLOATING, PROMOTED, np.arctan2, real="atan2(a, b)"),
-    Op("hypot", 2, REAL_FLOATING, PROMOTED, np.hypot, real="gk_hypot(a, b)"),
-    Op("logaddexp", 2, REAL_FLOATING, PROMOTED, np.logaddexp, real="gk_logaddexp(a, b)"),
+    Op("atan2", 2, REAL_FLOATING, PROMOTED, np.arctan2, real="atan2(a, b)", slots=FUNCTION),
+    Op("hypot", 2, REAL_FLOATING, PROMOTED, np.hypot, real="gk_hypot(a, b)", slots=FUNCTION),
+    Op(
+        "logaddexp", 2, REAL_FLOATING, PROMOTED, np.logaddexp,
+        real="gk_logaddexp(a, b)", slots=FUNCTION,
+    ),
 
     # Rounding, and the parts of a float.
     _rounding("ceil", np.ceil),
@@ -230,9 +247,9 @@ TABLE = (
     Op("logical_not", 1, BOOLEAN, BOOL, np.logical_not, boolean="!a"),
 
     # The activations of `extensions`.
-    Op("gelu", 1, REAL_FLOATING, PROMOTED, host.gelu, real="gk_gelu(a)"),
+    Op("gelu", 1, REAL_FLOATING, PROMOTED, host.gelu, real="gk_gelu(a)", slots=FUNCTION),
     Op("relu", 1, REAL, PROMOTED, host.relu, real="a <= 0.0 ? 0.0 : a", integer="a > 0 ? a : 0"),
-    Op("sigmoid", 1, REAL_FLOATING, PROMOTED, host.sigmoid, real="gk_sigmoid(a)"),
+    Op("sigmoid", 1, REAL_FLOATING, PROMOTED, host.sigmoid, real="gk_sigmoid(a)", slots=FUNCTION),
     Op("rsqrt", 1, REAL_FLOATING, PROMOTED, host.rsqrt, real="rsqrt(a)"),
 )  # fmt: skip
 

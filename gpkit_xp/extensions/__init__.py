@@ -17,7 +17,7 @@ from ._devices import (
     memory_info,
     set_memory_limit,
 )
-from ._explain import Report, Step, explain
+from ._explain import Line, Report, Step, explain
 from ._fp8 import dequantize_fp8, fp8_scale_shapes, is_fp8_available, matmul_fp8, quantize_fp8
 from ._jit import jit
 from ._linear import bias_add_inplace, linear_bias_gelu, matmul
@@ -26,7 +26,8 @@ from ._runtime import Device, counters, default_device, evaluate, from_numpy, sy
 from ._streams import Event, Stream
 
 __all__ = [
-    "CompileError", "Device", "DeviceError", "Event", "LinAlgError", "Report", "Step", "Stream",
+    "CompileError", "Device", "DeviceError", "Event", "LinAlgError", "Line", "Report", "Step",
+    "Stream",
     "bias_add_inplace", "counters", "default_device", "dequantize_fp8", "empty_cache", "evaluate",
     "explain", "float16", "fp8_scale_shapes", "from_numpy", "gelu", "get_device_capabilities",
     "get_device_info", "is_cuda_available", "is_fp8_available", "is_nvrtc_available", "jit",

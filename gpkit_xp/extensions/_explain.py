@@ -1,20 +1,17 @@
 """`explain`: what ran on the devices while a block of code did."""
 
-import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from types import FrameType
 from typing import NamedTuple
 
 from .._backends import backends_in_use
 from .._core import flush
 from .._runtime import trace
+from .._runtime.backend import Backend
+from .._runtime.primitives.control import Control, Event
 
-__all__ = ["Report", "Step", "explain"]
-
-_PACKAGE = str(Path(__file__).parent.parent) + "/"
+__all__ = ["Line", "Report", "Step", "explain"]
 
 
 class Step(NamedTuple):
@@ -27,13 +24,26 @@ class Step(NamedTuple):
     device: str
     """The device that did it."""
     nbytes: int
-    """The bytes of its operands and results, each counted once."""
+    """The bytes that it reads and writes, each counted once."""
     ops: tuple[str, ...]
     """The elementwise ops fused into it."""
     reason: str
-    """Why its chain of ops ended where it did. The wording may change between releases."""
+    """Why it ran when it did. The wording may change between releases."""
     location: str
-    """The file and line outside gpkit_xp that made it run."""
+    """The file and line outside gpkit_xp of the last call that it computes."""
+
+
+class Line(NamedTuple):
+    """The total of the steps at one location in a `Report`."""
+
+    location: str
+    """The file and line."""
+    seconds: float
+    """The time that the device took for them."""
+    steps: int
+    """How many kernels, library calls and copies there were."""
+    nbytes: int
+    """The bytes that they moved."""
 
 
 class Report:
@@ -41,9 +51,21 @@ class Report:
 
     steps: list[Step]
     """Every kernel, library call and copy."""
+    seconds: list[float]
+    """The device's time for each of `steps`, once the block has ended."""
 
     def __init__(self) -> None:
-        self.steps = []
+        self.steps, self.seconds = [], []
+
+    @property
+    def lines(self) -> list[Line]:
+        """The totals by source line, most costly first."""
+        totals: dict[str, Line] = {}
+        for step, seconds in zip(self.steps, self.seconds, strict=True):
+            _, time, count, nbytes = totals.get(step.location, Line("", 0.0, 0, 0))
+            total = Line(step.location, time + seconds, count + 1, nbytes + step.nbytes)
+            totals[step.location] = total
+        return sorted(totals.values(), key=lambda line: (-line.seconds, -line.nbytes))
 
     @property
     def kernels(self) -> list[Step]:
@@ -60,6 +82,10 @@ class Report:
             f"kernels: {len(self.kernels)}, moving {_size(self.kernels)}; "
             f"host copies: {len(self.transfers)}, moving {_size(self.transfers)}"
         ]
+        for line in self.lines:
+            time = f"{line.seconds * 1e3:.3f} ms"
+            lines.append(f"{time:>12} {_size([line]):>9} {line.steps:6} x  {line.location}")
+        lines += ["in order:"] * bool(self.steps)
         for step in self.steps:
             fused = f"({', '.join(step.ops)})" if step.ops else ""
             because = f", because {step.reason}" if step.reason else ""
@@ -71,7 +97,7 @@ class Report:
     __repr__ = __str__
 
 
-def _size(steps: list[Step]) -> str:
+def _size(steps: Sequence[Step | Line]) -> str:
     nbytes = sum(step.nbytes for step in steps)
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if nbytes >= scale:
@@ -79,14 +105,41 @@ def _size(steps: list[Step]) -> str:
     return f"{nbytes} B"
 
 
-def _caller() -> str:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        path = Path(frame.f_code.co_filename)
-        if not str(path).startswith(_PACKAGE) and path.name != "contextlib.py":
-            return f"{path.name}:{frame.f_lineno}"
-        frame = frame.f_back
-    return "?"
+class _Recorder:
+    """Fills a report. It brackets each step with events, and reads their times at the end."""
+
+    def __init__(self, thread: int | None) -> None:
+        self.report = Report()
+        self._thread = thread
+        self._begun: dict[int, tuple[Backend, Event]] = {}  # by thread
+        self._timed: list[tuple[int, Event, Event]] = []
+        self._lock = threading.RLock()
+
+    def begin(self, backend: Backend) -> None:
+        thread = threading.get_ident()
+        if self._thread in (None, thread):
+            self._begun[thread] = backend, _mark(backend)
+
+    def end(self, record: trace.Record) -> None:
+        thread = threading.get_ident()
+        if self._thread not in (None, thread):
+            return
+        step = Step(*record._replace(location=record.location or trace.caller()))
+        backend, start = self._begun.pop(thread, (None, None))
+        with self._lock:
+            if backend is not None and start is not None:
+                self._timed.append((len(self.report.steps), start, _mark(backend)))
+            self.report.seconds.append(0.0)
+            self.report.steps.append(step)
+
+    def read_times(self) -> None:
+        for at, start, stop in self._timed:
+            stop.wait()
+            self.report.seconds[at] = start.milliseconds_until(stop) / 1e3
+
+
+def _mark(backend: Backend) -> Event:
+    return backend.get(Control).mark(backend.queue)
 
 
 def _flush_all() -> None:
@@ -95,8 +148,8 @@ def _flush_all() -> None:
 
 
 @contextmanager
-def explain() -> Iterator[Report]:
-    """Record the kernels and host copies of this thread, and give them as a `Report`.
+def explain(*, all_threads: bool = False) -> Iterator[Report]:
+    """Record the kernels and host copies of this thread, or of `all_threads`, as a `Report`.
 
     Work that is pending is launched on entry and on exit, so the report holds the block's work and
     no other.
@@ -107,17 +160,12 @@ def explain() -> Iterator[Report]:
     >>> [step.ops for step in report.kernels]
     [('exp',)]
     """
-    report = Report()
-    thread = threading.get_ident()
-
-    def listen(record: trace.Record) -> None:
-        if threading.get_ident() == thread:
-            report.steps.append(Step(*record, location=_caller()))
-
+    recorder = _Recorder(None if all_threads else threading.get_ident())
     _flush_all()
-    trace.listeners.append(listen)
+    trace.listeners.append(recorder)
     try:
-        yield report
+        yield recorder.report
         _flush_all()
     finally:
-        trace.listeners.remove(listen)
+        trace.listeners.remove(recorder)
+    recorder.read_times()

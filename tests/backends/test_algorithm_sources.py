@@ -48,7 +48,6 @@ CASES = [
         {**gather_macros(16, False), "ITEMS": 4},
     ),
     ("portable/gather/gather_scatter.h", "gather_scatter", {**gather_macros(1, True), "ITEMS": 4}),
-    ("portable/gather/concat.h", "concat", {"WORD_BYTES": 16, "ITEMS": 2, "BAND": 32}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 8, "POSITIONS": 1, "BATCH": 4}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 16, "POSITIONS": 0, "BATCH": 2}),
 ]

@@ -118,6 +118,7 @@ def test_an_array_is_assigned_a_function_of_itself_in_one_launch():
     x = dev(VALUES)
     launches = counter("launches")
     x[...] = kept = x * 2 + 1
+    evaluate(x)
     assert counter("launches") == launches + 1
     x[...] = 0
     same(kept, VALUES * 2 + 1)
@@ -129,13 +130,13 @@ def test_an_overlapping_write_reads_the_old_values():
     same(x, np.concatenate([VALUES[:1], VALUES[:-1] + 1]))
 
 
-def test_a_result_is_recomputed_once_and_then_stored():
+def test_a_result_that_is_read_again_and_again_is_not_computed_each_time():
     y = dev(VALUES) * 2
     with explain() as report:
         y = y * 2
         for _ in range(6):
-            xp.sum(y)
-    assert sum(step.ops.count("multiply") for step in report.kernels) == 3
+            float(xp.sum(y))
+    assert sum(step.ops.count("multiply") for step in report.kernels) <= 3
 
 
 def test_errors_come_at_the_call():
@@ -203,7 +204,7 @@ def test_a_late_memory_error_names_the_op_and_leaves_the_array_pending(pool):
     with pytest.raises(MemoryError, match="add"):
         evaluate(y)
     with pytest.raises(MemoryError, match="add"):
-        xp.broadcast_to(x, (1 << 20, 1 << 18)) + 1
+        evaluate(xp.broadcast_to(x, (1 << 20, 1 << 18)) + 1)
     pool.limit = limit
     assert float(y[-1]) == 2
 
@@ -231,13 +232,12 @@ def test_explain_reports_kernels_bytes_reasons_and_host_copies():
     with explain() as report:
         x = dev(VALUES)
         y = x * 2 + 1
-        y[:5]
         host(y)
     upload, kernel, download = report.steps
     assert (upload.kind, upload.nbytes) == ("upload", 4000)
     assert (download.kind, download.nbytes) == ("download", 4000)
     assert (kernel.ops, kernel.nbytes) == (("multiply", "add"), 8000)
-    assert "view" in kernel.reason
+    assert "reads it" in kernel.reason
     assert kernel.location.startswith("test_fusion.py:")
     assert report.transfers == [upload, download]
     assert "map(multiply, add)" in str(report)

@@ -34,9 +34,6 @@ def test_programs_give_the_same_bits_in_every_mode_and_agree_with_numpy(device, 
 
 
 @pytest.mark.devices("opencl", "cuda")
-@pytest.mark.xfail(
-    raises=Failure, strict=True, reason="run op by op, the chain keeps all of its temporaries"
-)
 def test_a_new_stencil_over_its_own_input_fits_where_it_fits_unfused(device, monkeypatch, tmp_path):
     monkeypatch.setenv("GPKIT_CACHE_DIR", str(tmp_path))
     lines = [

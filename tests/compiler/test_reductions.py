@@ -125,3 +125,67 @@ def test_huge_maps_and_reductions_pass_32_bits(device):
     same(xp.sum(matrix, axis=1)[-2:], np.array([0, 6]) + 2**16)
     del y
     assert int(xp.argmax(xp.reshape(matrix.T, (-1,)))) == (2**16 - 2) * (n // 2**16) - 1
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "prod"])
+def test_large_complex128_folds_return(device, name):
+    values = np.exp(1j * sample((2, 1 << 18), np.float64))
+    for x, expected in ((dev(values), values), (dev(values).T, values.T)):
+        got = complex(getattr(xp, name)(x))
+        np.testing.assert_allclose(got, getattr(np, name)(expected), rtol=1e-8)
+    np.testing.assert_allclose(host(xp.vecdot(dev(values), dev(values))), 1 << 18)
+
+
+def exactly(function, values, axis):
+    """`function` of `values` in a precision whose range they do not leave."""
+    wide = np.clongdouble if values.dtype.kind == "c" else np.longdouble
+    with np.errstate(over="ignore"):
+        return function(values.astype(wide), axis=axis).astype(values.dtype)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_moments_whose_sums_or_squares_leave_the_range(device, dtype, axis):
+    limits = np.finfo(dtype)
+    values = np.random.default_rng(0).uniform(-0.5, 1, (2000, 40))
+    tolerance = {"rtol": 300 * limits.eps, "atol": 2 * limits.smallest_subnormal}
+    scales = np.geomspace(float(limits.smallest_normal), float(limits.max) / 2, 13) * 2
+    # Every scale alone, and then all of them in one array.
+    for scale in (*scales, np.resize(scales, 2000)[:, None], np.resize(scales, 40)):
+        scaled = (values * scale).astype(dtype)
+        for name in ("mean", "std", "var"):
+            expected = exactly(getattr(np, name), scaled, axis)
+            slack = 300 * limits.eps * exactly(np.max, abs(scaled), axis) * (name == "mean")
+            got = host(getattr(xp, name)(dev(scaled), axis=axis))
+            assert np.all(np.isclose(got, expected, **tolerance) | (abs(got - expected) <= slack))
+
+
+def test_moments_of_values_that_are_not_finite(device):
+    values = np.array([[1, np.inf], [np.inf, -np.inf], [np.nan, 1], [3e38, 3e38]], np.float32)
+    same(xp.mean(dev(values), axis=1), [np.inf, np.nan, np.nan, 3e38], np.float32)
+    same(xp.std(dev(values), axis=1), [np.nan, np.nan, np.nan, 0], np.float32)
+    same(xp.mean(dev([3e38 + 1j, 3e38 + 2j], "c8")), 3e38 + 1.5j, "c8")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+def test_products_whose_partial_products_leave_the_range(device, dtype):
+    rng, limits = np.random.default_rng(0), np.finfo(dtype)
+    huge = np.exp2(rng.uniform(0, limits.maxexp - 2, (3, 3000)))
+    factors = np.concatenate([huge, rng.uniform(0.99, 1.01, huge.shape) / huge], axis=1)
+    values = (factors * (np.exp(1j * rng.random(factors.shape)) if "c" in dtype else -1)).astype(
+        dtype
+    )
+    pairs = values[:, :3000].astype(np.clongdouble) * values[:, 3000:]
+    expected = pairs.prod(axis=1)
+    for x, axis in ((dev(values), 1), (dev(values.T.copy()), 0)):
+        np.testing.assert_allclose(host(xp.prod(x, axis=axis)), expected, rtol=1000 * limits.eps)
+    same(xp.prod(dev(np.arange(400), dtype)), 0, dtype)
+    same(xp.prod(dev(np.arange(400)[::-1], dtype)), 0, dtype)
+
+
+def test_products_that_do_leave_the_range(device):
+    rows = [[1e30, 1e30, 1], [1e-30, -1e-30, 1], [np.inf, 0, 1], [np.inf, 1e-45, 1e-45]]
+    got = host(xp.prod(dev(rows, np.float32), axis=1))
+    np.testing.assert_array_equal(got, [np.inf, 0, np.nan, np.inf])
+    assert np.signbit(got[1])
+    same(xp.prod(dev([2.0**-100, 2.0**-100, 2.0**60], np.float32)), 2.0**-140, np.float32)

@@ -1,17 +1,38 @@
 """Run many ops as one kernel, so that a test can cover the whole op table in a few builds."""
 
+from typing import NamedTuple
+
 import numpy as np
 from helpers import dev, host
 
 from gpkit_xp._backends import get_backend
 from gpkit_xp._compiler import sources
-from gpkit_xp._compiler.render import render
+from gpkit_xp._compiler.render import render_cast, render_op
 from gpkit_xp._core import binary, cast, ternary, unary
-from gpkit_xp._runtime.expression import Expression, Step
 from gpkit_xp._spec import dtypes, ops
 
 EVERY_DTYPE = tuple(map(dtypes.from_name, dtypes.NAMES))
 CAST = ops.TABLE[ops.OP["cast"]]
+
+
+class Step(NamedTuple):
+    """An op in the dtype `promoted`, of the inputs at the positions `operands`."""
+
+    op: ops.Op
+    promoted: np.dtype
+    dtype: np.dtype
+    operands: tuple
+
+
+class Expression(NamedTuple):
+    """Steps side by side, each with an output."""
+
+    inputs: list
+    steps: list
+
+    @property
+    def output_dtypes(self):
+        return [step.dtype for step in self.steps]
 
 
 def ops_for(dtype):
@@ -19,37 +40,35 @@ def ops_for(dtype):
     return [op for op in ops.TABLE if dtype in op.accepts and op.name not in ("cast", "where")]
 
 
-def _side_by_side(inputs, steps):
-    outputs = range(len(inputs), len(inputs) + len(steps))
-    return Expression(tuple(inputs), (), tuple(steps), tuple(outputs))
-
-
 def all_ops(dtype):
     """An expression of three inputs, with an output for each of `ops_for(dtype)`."""
     results = {ops.PROMOTED: dtype, ops.BOOL: dtypes.bool_, ops.COMPONENT: dtypes.real_of(dtype)}
     steps = [Step(op, dtype, results[op.result], (0, 1, 2)[: op.arity]) for op in ops_for(dtype)]
-    return _side_by_side([dtype] * 3, steps)
+    return Expression([dtype] * 3, steps)
 
 
 def all_casts(source, targets):
     """An expression of one input, with an output for each of `targets`."""
-    return _side_by_side([source], [Step(CAST, dtype, dtype, (0,)) for dtype in targets])
+    return Expression([source], [Step(CAST, dtype, dtype, (0,)) for dtype in targets])
 
 
 def kernel_source(name, expression):
     """A kernel that maps `expression` over columns, which lie 16 * n bytes apart."""
     types = [dtypes.c_type(dtype) for dtype in (*expression.inputs, *expression.output_dtypes)]
     cells = [f"((GK_GLOBAL {t} *)(columns + 16 * n * {k}))[i]" for k, t in enumerate(types)]
-    first = len(expression.inputs)
-    results = range(first, len(types))
-    return f"""{render(f"{name}_value", expression)}
+    functions, lines = [], []
+    for k, (op, promoted, _, operands) in enumerate(expression.steps, len(expression.inputs)):
+        if op is CAST:
+            functions.append(render_cast(f"{name}_{k}", expression.inputs[0], promoted))
+        else:
+            functions.append(render_op(f"{name}_{k}", op.name, promoted))
+        lines.append(f"{cells[k]} = {name}_{k}({', '.join(cells[at] for at in operands)});")
+    return f"""{"".join(functions)}
         GK_KERNEL(GK_THREADS) {name}(GK_ARRAY(u8, columns), i64 n) {{
             GK_BIND(u8, columns);
             const i64 i = (i64)GK_GROUP * GK_THREADS + GK_THREAD;
             if (i >= n) return;
-            {"".join(f"{types[k]} r{k};" for k in results)}
-            {name}_value({", ".join([*cells[:first], *(f"&r{k}" for k in results)])});
-            {"".join(f"{cells[k]} = r{k};" for k in results)}
+            {"".join(lines)}
         }}
     """
 
@@ -65,7 +84,7 @@ def run(device, expression, *inputs):
         return [host(_run_step(step, inputs)) for step in expression.steps]
     backend, n = get_backend(device), inputs[0].size
     source = program_source([kernel_source("batch", expression)], backend.group_size)
-    table = np.zeros((len(inputs) + len(expression.outputs), 16 * n), np.uint8)
+    table = np.zeros((len(inputs) + len(expression.steps), 16 * n), np.uint8)
     for row, values in zip(table, inputs, strict=False):
         row[: values.nbytes] = np.ascontiguousarray(values).view(np.uint8)
     columns = backend.from_numpy(table)

@@ -1,8 +1,8 @@
 // folds: the state of each reduction, and how elements and other states join it.
 //
-// The generator defines GK_FOLD_<name>; the types GK_T (an element), GK_REAL (its components),
-// GK_VALUE (the folded value) and GK_RESULT (what is stored); gk_combine for sums and products; and
-// gk_round, from GK_VALUE to GK_RESULT. GK_FLOATS and GK_COMPLEX describe GK_T.
+// The generator defines GK_FOLD_<name>; the types GK_T (an element), GK_REAL (its components) and
+// GK_VALUE (the folded value); and gk_combine for sums and products. GK_FLOATS and GK_COMPLEX describe
+// GK_T. A kernel may hold several folds, so each gets a copy of this file with a suffix to its names.
 //
 // A thread calls gk_start, gk_push for its elements in order of index, then gk_close. Closed states
 // join by gk_merge, and gk_finish gives the value.
@@ -36,54 +36,11 @@
 #endif
 
 #if defined(GK_FOLD_var) || defined(GK_FOLD_std)
-
-// One pass. Elements are measured from the first one, so a large mean costs no accuracy.
-// Until gk_close, `mean` and `spread` are the sums of those distances and of their squares.
-typedef struct GK_ALIGNED(16) { GK_T count, origin, mean, spread; } gk_state;
-
-GK_FN gk_state gk_start(void) {
-    gk_state s = {0, 0, 0, 0};
-    return s;
-}
-
-GK_FN gk_state gk_push(gk_state s, GK_T x, gk_index j) {
-    s.origin = s.count == 0 ? x : s.origin;
-    const GK_T distance = x - s.origin;
-    s.count += 1;
-    s.mean += distance;
-    s.spread = fma(distance, distance, s.spread);
-    return s;
-}
-
-GK_FN gk_state gk_close(gk_state s) {
-    if (s.count == 0) return s;
-    const GK_T total = s.mean;
-    const bool overflowed = s.spread == GK_INFINITY && total - total == 0;
-    s.mean = total / s.count;
-    if (!overflowed) s.spread = fma(-total, s.mean, s.spread);
-    if (s.spread < 0) s.spread = 0;
-    return s;
-}
-
-GK_FN gk_state gk_merge(gk_state a, gk_state b) {
-    if (b.count == 0) return a;
-    if (a.count == 0) return b;
-    const GK_T count = a.count + b.count, gap = (b.origin - a.origin) + (b.mean - a.mean);
-    const GK_T shift = gap * (b.count / count);
-    a.spread += b.spread + gap * shift * a.count;
-    a.mean += shift;
-    a.count = count;
-    return a;
-}
-
-GK_FN GK_VALUE gk_finish(gk_state s, GK_REAL divisor) {
-#ifdef GK_FOLD_std
-    return sqrt(s.spread / divisor);
-#else
-    return s.spread / divisor;
-#endif
-}
-
+#include "portable/fold/moments.h"
+#elif defined(GK_FOLD_mean)
+#include "portable/fold/mean.h"
+#elif defined(GK_FOLD_prod) && GK_FLOATS
+#include "portable/fold/product.h"
 #elif defined(GK_FOLD_argmax) || defined(GK_FOLD_argmin)
 
 // NaN beats everything, and the first index wins a tie.
@@ -167,12 +124,7 @@ GK_FN gk_state gk_push(gk_state s, GK_T x, gk_index j) {
 GK_FN gk_state gk_close(gk_state s) { return s; }
 
 GK_FN GK_VALUE gk_finish(gk_state s, GK_REAL divisor) {
-#if defined(GK_FOLD_mean) && GK_COMPLEX
-    s.re /= divisor;
-    s.im /= divisor;
-#elif defined(GK_FOLD_mean)
-    s /= divisor;
-#elif GK_FLOATS && (defined(GK_FOLD_max) || defined(GK_FOLD_min))
+#if GK_FLOATS && (defined(GK_FOLD_max) || defined(GK_FOLD_min))
     if (GK_IS_NAN(s)) s = (GK_T)GK_F32_OF(0x7fc00000u);  // whichever NaN came last
 #endif
     return s;

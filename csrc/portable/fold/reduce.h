@@ -1,89 +1,43 @@
 // reduce: what the reduction kernels share.
 //
-// Each of `outputs` results folds `length` elements. They are cut into `segments` of `span`, and a
-// segment is folded by 2^lane_shift lanes. Lane i folds chunks i, i + lanes, ... of 2^chunk_shift
+// Each of GK_RESULTS results folds GK_LENGTH elements. They are cut into GK_SEGMENTS of GK_SPAN, and a
+// segment is folded by 2^GK_LANE_SHIFT lanes. Lane i folds chunks i, i + lanes, ... of 2^GK_CHUNK_SHIFT
 // elements in order. Then neighbouring lanes merge in pairs, the pairs in pairs, and so on.
-// Keep: these numbers, and so the order of a fold, depend on shape, axes, dtype and device alone.
-//       The element may be a plain load or a fused expression, and both must give the same bits, so
-//       strides and alignment may change how we load but never how we combine.
-#include "portable/map/index.h"
-#include "portable/fold/folds.h"
+//
+// The generator defines GK_KEPT, the leading axes that pick the result, and GK_FOLDS(X), with
+// X(k, f, T, element, divisor, before) for each fold of a pass: v<k> of type T is the fold `f` of
+// v<element>, and the states of the folds before it take `before` bytes.
+// Keep: these numbers, and so the order of a fold, depend on shape and axes alone. The element may
+//       be a plain load or a fused expression, and both must give the same bits, so strides and
+//       alignment may change how we load but never how we combine.
 
-typedef struct {
-    i64 outputs, length, segments, span, lane_shift, chunk_shift;
-    i64 parts;    // the states that a kernel stores of each result, for reduce_merge; 0 stores results
-    i64 divisor;  // the bits of a GK_REAL
-} gk_order;
-
-#define GK_RUN 16  // how many neighbouring lanes one thread merges in group memory
-
-GK_FN void gk_store(GK_GLOBAL u8 *out, gk_order order, gk_index result, gk_index part, gk_state s) {
-    if (order.parts) {
-        ((GK_GLOBAL gk_state *)out)[result * (gk_index)order.parts + part] = s;
-    } else {
-        ((GK_GLOBAL GK_RESULT *)out)[result] = gk_round(gk_finish(s, GK_OF_BITS(order.divisor)));
-    }
-}
+#define GK_RESULTS ((gk_index)GK_NUMBER(0))
+#define GK_LENGTH ((gk_index)GK_NUMBER(1))
+#define GK_SEGMENTS ((u32)GK_NUMBER(2))
+#define GK_SPAN ((gk_index)GK_NUMBER(3))
+#define GK_LANE_SHIFT ((u32)GK_NUMBER(4))
+#define GK_CHUNK_SHIFT ((u32)GK_NUMBER(5))
+#define GK_PARTS ((gk_index)GK_NUMBER(6))  // the states that a launch stores of each result, or 0
+#define GK_ROOM_IN ((u64)GK_NUMBER(7))     // for each fold's states, in the scratch that it reads
+#define GK_ROOM_OUT ((u64)GK_NUMBER(8))    // and in the scratch that it writes
+#define GK_AXES 9
 
 // How far a lane's element number `n` lies from its first.
-GK_FN gk_index gk_distance(gk_order order, u32 n) {
-    const u32 within = n & ((1u << (u32)order.chunk_shift) - 1);
-    return ((gk_index)(n - within) << (u32)order.lane_shift) + within;
+GK_FN gk_index gk_distance(u32 n, u32 lane_shift, u32 chunk_shift) {
+    const u32 within = n & ((1u << chunk_shift) - 1);
+    return ((gk_index)(n - within) << lane_shift) + within;
 }
 
-// Merges the states of `count` lanes, a power of two, that lie `step` apart. It overwrites them.
-GK_FN gk_state gk_merge_run(GK_LOCAL gk_state *states, u32 count, u32 step) {
-    for (; count > 4; count /= 4, step *= 4) {
-        GK_NO_UNROLL for (GK_LOCAL gk_state *at = states; at < states + count * step; at += 4 * step) {
-            *at = gk_merge(gk_merge(at[0], at[step]), gk_merge(at[2 * step], at[3 * step]));
-        }
-    }
-    gk_state s = states[0];
-    if (count > 1) s = gk_merge(s, states[step]);
-    if (count > 2) s = gk_merge(s, gk_merge(states[2 * step], states[3 * step]));
-    return s;
-}
+// Group memory for `count` states of any of the folds, which take turns with it.
+#define GK_DECLARE_ROOM(count) GK_SHARED uint4 room[((count) * GK_STATE_BYTES + 15) / 16]
+#define GK_ROOM(f) ((GK_LOCAL gk_state_##f *)room)
+#define GK_LANE_STATES (GK_CUDA ? GK_THREADS / 32 : GK_THREADS)
 
-#if GK_CUDA
-
-GK_FN gk_state gk_merge_warp(gk_state s, u32 lanes) {
-    GK_UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
-        if (distance >= lanes) break;
-        union { gk_state s; u32 words[(sizeof(gk_state) + 3) / 4]; } other = {s};
-        GK_UNROLL for (int w = 0; w < sizeof(other) / 4; ++w) {
-            other.words[w] = __shfl_down_sync(~0u, other.words[w], distance);
-        }
-        s = gk_merge(s, other.s);
-    }
-    return s;
-}
-
-#define GK_LANE_STATES (GK_THREADS / 32)
-
-// Every thread of the group calls this. The first of each `lanes` neighbours gets their merged state.
-GK_FN gk_state gk_merge_lanes(gk_state s, u32 lanes, gk_state *states) {
-    s = gk_merge_warp(s, lanes);
-    if (lanes <= 32) return s;
-    if (GK_THREAD % 32 == 0) states[GK_THREAD / 32] = s;
-    GK_BARRIER();
-    if (GK_THREAD & (lanes - 32)) return s;
-    return gk_merge_warp(states[GK_THREAD / 32 + (GK_THREAD & (lanes / 32 - 1))], lanes / 32);
-}
-
-#else
-
-#define GK_LANE_STATES GK_THREADS
-
-GK_FN gk_state gk_merge_lanes(gk_state s, u32 lanes, GK_LOCAL gk_state *states) {
-    const u32 lane = GK_THREAD & (lanes - 1);
-    states[GK_THREAD] = s;
-    GK_BARRIER();
-    if (lane % GK_RUN == 0) {
-        states[GK_THREAD] = gk_merge_run(states + GK_THREAD, min(lanes, (u32)GK_RUN), 1);
-    }
-    GK_BARRIER();
-    if (lane == 0) s = gk_merge_run(states + GK_THREAD, (lanes + GK_RUN - 1) / GK_RUN, GK_RUN);
-    return s;
-}
-
-#endif
+#define GK_START(k, f, T, element, divisor, before) gk_state_##f s##k = gk_start_##f();
+#define GK_MERGE_LANES(k, f, T, element, divisor, before) \
+    if (before) GK_BARRIER();                             \
+    s##k = gk_merge_lanes_##f(s##k, lanes, GK_ROOM(f));
+#define GK_STORE_STATE(k, f, T, element, divisor, before) \
+    ((GK_GLOBAL gk_state_##f *)(GK_STATES_OUT + before * GK_ROOM_OUT))[result * GK_PARTS + part] = s##k;
+#define GK_FINISH(k, f, T, element, divisor, before) \
+    const T v##k = gk_round_##f(gk_finish_##f(s##k, divisor));

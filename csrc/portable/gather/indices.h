@@ -1,20 +1,10 @@
-// indices: kernels that make, check and combine the index arrays of a gather or a scatter.
+// indices: kernels that check and combine the index arrays of a gather or a scatter.
 //
 // Work:     a group takes ITEMS * GK_THREADS consecutive elements.
 // Requires: contiguous operands. `*flag` starts as 0.
 // Keep:     a thread writes the flag at most once: on CUDA it lives in host memory.
 
 #include "portable/gather/position.h"
-
-GK_KERNEL(GK_THREADS) iota(GK_ARRAY(i64, out), i64 n) {
-    GK_BIND(i64, out);
-    const i64 first = (i64)GK_GROUP * ITEMS * GK_THREADS + GK_THREAD;
-    GK_UNROLL
-    for (u32 k = 0; k < ITEMS; k++) {
-        const i64 i = first + k * GK_THREADS;
-        if (i < n) out[i] = i;
-    }
-}
 
 // Raises the flag if an index is out of range.
 GK_KERNEL(GK_THREADS)

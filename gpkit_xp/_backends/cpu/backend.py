@@ -1,6 +1,5 @@
 """The `cpu` backend: host memory, and maps and reductions that run at once on NumPy."""
 
-import math
 import os
 import sys
 from typing import Any
@@ -8,17 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._runtime import tuning
+from ..._runtime import trace, tuning
 from ..._runtime.backend import Backend
-from ..._runtime.expression import Expression, Request, Step
-from ..._runtime.job import Plan
-from ..._runtime.view import View
-from ..._spec import dtypes
+from ..._runtime.view import Scalar, View, scalar_of
+from ..._spec import dtypes, folds, ops
 from ..._spec.host_maths import convert
 from .primitives import PRIMITIVES
-
-# NumPy sums pairwise only along contiguous memory, so single precision accumulates in double.
-_ACCUMULATOR = {dtypes.float32: dtypes.float64, dtypes.complex64: dtypes.complex128}
+from .reductions import fold_on_host
 
 
 def _physical_memory() -> int:
@@ -36,62 +31,10 @@ def _widened(values: NDArray[Any]) -> NDArray[Any]:
     return convert(values, dtypes.float32) if values.dtype in dtypes.HALF else values
 
 
-def _run_step(step: Step, values: list[NDArray[Any]]) -> NDArray[Any]:
-    operands = [values[position] for position in step.operands]
-    if step.op.name == "cast":
-        return _converted(operands[0], step.dtype)
-    first = int(step.op.has_condition)
-    operands[first:] = [_converted(x, step.promoted) for x in operands[first:]]
-    if not step.op.half:
-        operands = [_widened(x) for x in operands]
-    return _converted(np.asarray(step.op.numpy(*operands)), step.dtype)
-
-
-def _evaluate(expression: Expression, operands: list[Any]) -> NDArray[Any]:
-    values = [operand.numpy() for operand in operands]
-    for step in expression.steps:
-        values.append(_run_step(step, values))
-    (output,) = expression.outputs
-    return values[output]  # type: ignore[no-any-return]
-
-
-def _fold(name: str, x: NDArray[Any], axes: tuple[int, ...], correction: float) -> Any:
-    count = math.prod(x.shape[axis] for axis in axes)
-    accumulator = _ACCUMULATOR.get(x.dtype, x.dtype)
-    if name in ("argmax", "argmin"):
-        return getattr(np, name)(x, axis=axes[0] if len(axes) == 1 else None)
-    if name == "prod":
-        return np.prod(x, axis=axes, dtype=x.dtype)
-    if name == "sum":
-        return np.sum(x, axis=axes, dtype=accumulator)
-    if name == "mean":
-        total = np.array(np.sum(x, axis=axes, dtype=accumulator))
-        # Dividing each component keeps a NaN in one of them out of the other.
-        for part in (total.real, total.imag) if x.dtype in dtypes.COMPLEX else (total,):
-            part /= count
-        return total
-    if name in ("var", "std"):
-        scale = count / (count - correction) if count > correction else math.nan
-        variance = np.var(x, axis=axes, dtype=accumulator) * scale
-        return np.sqrt(variance) if name == "std" else variance
-    return getattr(np, name)(x, axis=axes)
-
-
-class _HostPlan(Plan):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request.fold.name if request.fold else "map")
-        self.request = request._replace(outputs=[], inputs=[])
-
-    def run(self, operands: list[Any]) -> None:
-        request = self.request
-        target = operands[0].numpy()
-        with np.errstate(all="ignore"):
-            result = _evaluate(request.expression, operands[1:])
-            if request.fold:
-                result = _widened(result).reshape(request.shape)
-                result = _fold(request.fold.name, result, request.axes, request.correction)
-                result = _converted(np.asarray(result), target.dtype).reshape(target.shape)
-            target[...] = result
+def _apply(op: ops.Op, promoted: dtypes.DType, operands: list[NDArray[Any]]) -> NDArray[Any]:
+    first = int(op.has_condition)
+    operands[first:] = [_converted(x, promoted) for x in operands[first:]]
+    return np.asarray(op.numpy(*(operands if op.half else map(_widened, operands))))
 
 
 class CpuBackend(Backend):
@@ -113,5 +56,47 @@ class CpuBackend(Backend):
     def download(self, target: NDArray[Any], source: View) -> None:
         target[...] = source.numpy().reshape(target.shape)
 
-    def plan(self, request: Request, wait: bool) -> Plan:
-        return _HostPlan(request)
+    def copy(self, target: View, source: View) -> None:
+        self.apply(target, ops.OP["cast"], target.dtype, [source], False)
+
+    def fill(self, target: View, value: complex) -> None:
+        self.apply(target, ops.OP["cast"], target.dtype, [scalar_of(value, target.dtype)], False)
+
+    def apply(
+        self,
+        target: View,
+        op: int,
+        promoted: dtypes.DType,
+        operands: list[View | Scalar],
+        masked: bool,
+    ) -> None:
+        if not target.size:
+            return
+        self.calling()
+        values = [operand.numpy() for operand in operands]
+        with np.errstate(all="ignore"):
+            if masked:
+                np.copyto(target.numpy(), _converted(values[1], target.dtype), where=values[0])
+            else:
+                result = _apply(ops.TABLE[op], promoted, values)
+                target.numpy()[...] = _converted(result, target.dtype)
+        self._count("map", (ops.TABLE[op].name,), target, *operands)
+
+    def fold(
+        self, target: View, fold: int, source: View, axes: tuple[int, ...], correction: float
+    ) -> None:
+        name = folds.TABLE[fold].name
+        self.calling()
+        with np.errstate(all="ignore"):
+            result = np.asarray(fold_on_host(name, _widened(source.numpy()), axes, correction))
+            target.numpy()[...] = _converted(result, target.dtype).reshape(target.shape)
+        self._count(name, (), target, source)
+
+    def count_up(self, target: View) -> None:
+        target.numpy()[...] = np.arange(target.size, dtype=np.int64)
+
+    def _count(self, name: str, fused: tuple[str, ...], *operands: View | Scalar) -> None:
+        self.launches += 1
+        if trace.listeners:
+            nbytes = sum(view.distinct_nbytes for view in operands if isinstance(view, View))
+            trace.emit(trace.Record("kernel", name, "cpu", nbytes, fused))

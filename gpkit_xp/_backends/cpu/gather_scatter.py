@@ -12,12 +12,6 @@ from ..._runtime.view import View
 
 
 class HostGatherScatter(GatherScatter[Backend]):
-    def iota(self, out: View) -> None:
-        out.numpy()[...] = np.arange(out.size, dtype=np.int64).reshape(out.shape)
-
-    def concat(self, out: View, pieces: Sequence[View]) -> None:
-        np.concatenate([piece.numpy() for piece in pieces], 1, out.numpy())
-
     def take(
         self, source: View, axis: int, indices: Sequence[View], *, trusted: bool = False
     ) -> View | None:

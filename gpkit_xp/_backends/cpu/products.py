@@ -13,6 +13,7 @@ class HostProducts(Products[Backend]):
     def matmul(self, out: View, a: View, b: View, *, use_tf32: bool = False) -> None:
         if not out.size:
             return
+        self.backend.calling()
         with np.errstate(all="ignore"):
             if out.dtype in dtypes.HALF:
                 first, second = (convert(view.numpy(), dtypes.float32) for view in (a, b))

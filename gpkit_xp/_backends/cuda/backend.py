@@ -50,6 +50,8 @@ class CudaBackend(KernelBackend):
     """A GPU. Its context, which takes time and memory, is made when it first has work."""
 
     kind = "cuda"
+    parameter_bytes = 4096
+    array_bytes = 8
 
     def __init__(self, index: int, primitives: Primitives) -> None:
         self.driver = libcuda.library()

@@ -152,5 +152,6 @@ class CudaSorts(sorts.GpuSorts):
                 raise DeviceError(f"the radix sort failed on {backend.device}: {error}") from None
 
         scratch = backend.empty((call(0, 0),), dtypes.uint8)
+        backend.calling()
         call(scratch.address, scratch.size)
         backend.called("cub_radix_sort", out, keys, *tags)

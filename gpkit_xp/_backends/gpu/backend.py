@@ -2,16 +2,23 @@
 
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from ..._compiler import cache, sources, worker
 from ..._runtime.backend import Backend, Primitives
-from ..._runtime.expression import Request
-from ..._runtime.job import Plan
 from ..._runtime.launch import Kernel
+from ..._runtime.steps import Plan, Step
+from ..._runtime.view import View, scalar_of
+from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
+
+
+def _plan_copy(target: View, source: View | DType) -> Step:
+    from . import fusion  # the compiler waits until there is something to compile
+
+    return fusion.plan_copy(target, source)
 
 
 class KernelBackend(Backend):
@@ -20,6 +27,8 @@ class KernelBackend(Backend):
     group_size: int  # GK_THREADS
     compute_units: int
     local_memory: int  # bytes of group memory that a kernel may declare
+    parameter_bytes: int  # that a kernel may take
+    array_bytes: int  # of those, for each array
 
     def __init__(self, index: int, name: str, capacity: int, primitives: Primitives) -> None:
         super().__init__(index, name, capacity, primitives, caching=True)
@@ -28,8 +37,7 @@ class KernelBackend(Backend):
         self._kernels: dict[tuple[object, ...], Kernel] = {}
         self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
         self._building: dict[tuple[str, tuple[str, ...]], threading.Lock] = {}
-        # Kernels that are not on disk, and whether their build has been queued.
-        self._missing: dict[tuple[object, ...], bool] = {}
+        self._missing: set[tuple[str, str]] = set()  # the kernels whose build has been queued
         self._failures: list[Exception] = []  # of background builds, not yet reported
 
     # What a device provides.
@@ -52,10 +60,19 @@ class KernelBackend(Backend):
 
     # What it gets.
 
-    def plan(self, request: Request, wait: bool) -> Plan | None:
-        from ..._compiler import maps, reductions
+    def prepare(self, plan: Plan, key: bytes, wait: bool) -> None:
+        from . import fusion
 
-        return (maps.plan if request.fold is None else reductions.plan)(self, request, wait)
+        fusion.prepare(self, plan, key, wait)
+
+    def copy(self, target: View, source: View) -> None:
+        if target.size:
+            self.plan_for(_plan_copy, target, source).run(target, source, "a copy")
+
+    def fill(self, target: View, value: complex) -> None:
+        if target.size:
+            scalar = scalar_of(value, target.dtype)
+            self.plan_for(_plan_copy, target, scalar.dtype).run(target, scalar, "a fill")
 
     def kernel(
         self,
@@ -69,37 +86,30 @@ class KernelBackend(Backend):
         key = (path, name, preamble, tuple(options), *defines.items())
         kernel = self._kernels.get(key)
         if kernel is None:
-            program = self.program(self._source(path, preamble, defines), options)
+            program = self.program(
+                sources.assemble(path, self._common_macros | defines, preamble), options
+            )
             kernel = self._kernels.setdefault(key, self.entry(program, name))
-            self._missing.pop(key, None)
         return kernel
 
-    def kernel_if_ready(
-        self,
-        path: str,
-        name: str,
-        preamble: str = "",
-        options: Sequence[str] = (),
-        start: bool = True,
-        **defines: object,
-    ) -> Kernel | None:
-        """Return what `kernel` would if that takes no compiler, else None.
+    def generated_kernel(self, source: str, name: str, wait: bool) -> Kernel | None:
+        """Return the kernel `name` of a generated source.
 
-        With `start`, a missing kernel is built in the background, once. If that fails there is one
-        warning and the kernel is never ready.
+        Without `wait`, return None if that takes a compiler, and build it in the background, once.
+        If that fails there is one warning and the kernel is never ready.
         """
-        key = (path, name, preamble, tuple(options), *defines.items())
+        key = (source, name)
         kernel = self._kernels.get(key)
         if kernel is not None:
             return kernel
-        get = partial(self.kernel, path, name, preamble, options, **defines)
-        if key not in self._missing:
-            if self._recall(self._source(path, preamble, defines), tuple(options)) is not None:
-                return get()
-            self._missing.setdefault(key, False)
-        if start and self._missing.get(key) is False:
-            self._missing[key] = True
-            worker.submit(partial(self._build_quietly, get))
+        if wait or key not in self._missing:
+            text = sources.macros(self._common_macros) + source
+            program = self.program(text) if wait else self._recall(text, ())
+            if program is not None:
+                self._missing.discard(key)
+                return self._kernels.setdefault(key, self.entry(program, name))
+            self._missing.add(key)
+            worker.submit(partial(self._build_quietly, source, name))
         self._report_failures()
         return None
 
@@ -122,9 +132,9 @@ class KernelBackend(Backend):
                     cache.store(cache.key(self.toolchain(), source, *options), binary)
         return program
 
-    def _source(self, path: str, preamble: str, defines: Mapping[str, object]) -> str:
-        macros = {"GK_THREADS": self.group_size, **self.macros, **defines}
-        return sources.assemble(path, macros, preamble)
+    @property
+    def _common_macros(self) -> dict[str, object]:
+        return {"GK_THREADS": self.group_size, **self.macros}
 
     def _recall(self, source: str, options: tuple[str, ...]) -> Any:
         self.check()
@@ -140,9 +150,9 @@ class KernelBackend(Backend):
             self.check()
             return None
 
-    def _build_quietly(self, get: "partial[Kernel]") -> None:
+    def _build_quietly(self, source: str, name: str) -> None:
         try:
-            get()
+            self.generated_kernel(source, name, True)
         except Exception as error:
             self._failures.append(error.with_traceback(None))
 

@@ -14,7 +14,6 @@ from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
-from . import concat
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_indexed, copy_lines
 
@@ -52,12 +51,6 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
     def new_flag(self) -> Flag:
         """Return a flag for one check."""
         return _DeviceFlag(self.backend)
-
-    def iota(self, out: View) -> None:
-        self._launch("iota", dtypes.int64, out.size, out, out.size)
-
-    def concat(self, out: View, pieces: Sequence[View]) -> None:
-        concat.concat(self.backend, out, pieces)
 
     def take(
         self, source: View, axis: int, indices: Sequence[View], *, trusted: bool = False

@@ -74,7 +74,9 @@ def copy_indexed(
     threads = backend.group_size
     groups = ceil_div(layout.size, items * threads)
     flag = lookup.flag
-    kernel(groups, threads, near, far, lookup.indices, layout.shape, flag, flag is not None)
+    arguments = (near, far, lookup.indices, layout.shape, flag, flag is not None)
+    nbytes = near.distinct_nbytes + near.nbytes + lookup.indices.distinct_nbytes
+    kernel(groups, threads, *arguments, nbytes=nbytes)
 
 
 class _Layout(NamedTuple):

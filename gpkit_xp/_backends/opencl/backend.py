@@ -33,6 +33,7 @@ _NO_MEMORY = (
     cl.status_code.OUT_OF_HOST_MEMORY,
     cl.status_code.INVALID_BUFFER_SIZE,
 )
+_LAUNCHES_PER_PACE = 256
 _TRIES = 16  # of a build whose files vanish, which is how LLVM answers Ctrl-C
 
 
@@ -77,12 +78,15 @@ class OpenCLBackend(KernelBackend):
     """An OpenCL 1.2 device. Every `Queue` is the same native queue, so all work is in order."""
 
     kind = "opencl"
+    array_bytes = 16  # a buffer and an offset
 
     def __init__(self, index: int, hardware: Any, primitives: Primitives) -> None:
         super().__init__(index, hardware.name.strip(), hardware.global_mem_size, primitives)
         self.hardware = hardware
         self.compute_units = hardware.max_compute_units
         self.local_memory = hardware.local_mem_size
+        self.parameter_bytes = min(hardware.max_parameter_size, 4096)
+        self.next_pace = _LAUNCHES_PER_PACE
         is_cpu = bool(hardware.type & cl.device_type.CPU)
         self.tuning = tuning.OPENCL_CPU if is_cpu else tuning.OPENCL_GPU
         widest = min(hardware.max_work_group_size, hardware.max_work_item_sizes[0])
@@ -181,6 +185,7 @@ class OpenCLBackend(KernelBackend):
 
     def pace(self) -> None:
         """Wait for the work before the previous call: a driver may queue launches without limit."""
+        self.next_pace = self.launches + _LAUNCHES_PER_PACE
         with self._translated("waiting"):
             earlier, self._marker = self._marker, cl.enqueue_marker(self.commands)
         if earlier is not None:

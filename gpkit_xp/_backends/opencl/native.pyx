@@ -4,13 +4,12 @@ A daemon thread that is waiting inside PyOpenCL when Python exits would abort th
 """
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uintptr_t
+from libc.stdint cimport uintptr_t
 
-from ..._runtime.launch cimport Geometry, Kernel
+from ..._runtime.launch cimport Argument, Geometry, Kernel
+from ..._runtime.memory cimport Block
 from ..._runtime.runtime cimport Queue
-from ..._runtime.view cimport Scalar, View
+from ..._runtime.view cimport View
 
 ctypedef int (*Transfer)(
     uintptr_t, uintptr_t, unsigned, size_t, size_t, void *, unsigned, void *, void *
@@ -38,9 +37,6 @@ cdef tuple FUNCTIONS = (  # in the order of `Loader`
     "clEnqueueReadBuffer",
 )
 cdef Loader loader
-
-cdef enum:
-    BATCH = 128  # launches of a kernel between two calls of the backend's `pace`
 
 
 def bind(address_of):
@@ -80,7 +76,6 @@ cdef class OpenCLKernel(Kernel):
 
     cdef object owner
     cdef uintptr_t handle, commands
-    cdef size_t launches
 
     def __init__(self, backend, name, kernel):
         Kernel.__init__(self, backend, name)
@@ -88,29 +83,19 @@ cdef class OpenCLKernel(Kernel):
         self.handle = kernel.int_ptr
         self.commands = backend.commands.int_ptr
 
-    cdef int launch(self, Geometry *shape, PyObject **args, int count, Queue queue) except -1:
+    cdef int launch(self, Geometry *shape, Argument *args, int count, Queue queue) except -1:
         # The arguments are state of the kernel until it is queued, so the GIL is held throughout.
         cdef size_t[3] extents, group
         cdef uintptr_t memory
-        cdef int64_t offset
         cdef int at, status = 0, position = 0
-        self.launches += 1
-        if self.launches % BATCH == 0:
-            self.backend.pace()
         for at in range(count):
-            value = <object>args[at]
-            if type(value) is Scalar:
-                value = bytes(value)
-            if type(value) is bytes:
-                status = self.set(&position, PyBytes_GET_SIZE(value), PyBytes_AS_STRING(value))
+            if args[at].data != NULL:
+                status = self.set(&position, args[at].nbytes, args[at].data)
             else:
-                memory = offset = 0
-                if value is not None:
-                    memory = (<View>value).buffer.block.handle.int_ptr
-                    offset = (<View>value).offset
+                memory = 0 if args[at].block == NULL else (<Block>args[at].block).handle.int_ptr
                 status = (
                     self.set(&position, sizeof(memory), &memory)
-                    or self.set(&position, sizeof(offset), &offset)
+                    or self.set(&position, sizeof(args[at].offset), &args[at].offset)
                 )
             if status:
                 break

@@ -12,14 +12,6 @@ class GatherScatter(Family[B]):
     is `trusted`: then the caller vouches that it is in range, and that `put` has no repeats.
     """
 
-    def iota(self, out: View) -> None:
-        """Fill the contiguous int64 `out` with 0, 1, 2, ..."""
-        raise NotImplementedError
-
-    def concat(self, out: View, pieces: Sequence[View]) -> None:
-        """Fill the contiguous matrix `out` with matrices of its dtype and height, side by side."""
-        raise NotImplementedError
-
     def take(
         self, source: View, axis: int, indices: Sequence[View], *, trusted: bool = False
     ) -> View | None:

@@ -16,6 +16,7 @@ from .algorithms import (
     SortTuning,
     TransferTuning,
 )
+from .compiler import FoldTuning, FusionTuning
 from .linalg import BatchedTuning, GramQrTuning, SolverTuning
 from .norms import NormTuning
 from .products import (
@@ -35,6 +36,8 @@ class Tuning(NamedTuple):
     measured_on: str | None  # the card; None if the numbers are borrowed from another architecture
     group_size: int = 256  # threads in the usual group. A backend reads it once, when it starts
 
+    fusion: FusionTuning = FusionTuning()
+    fold: FoldTuning = FoldTuning()
     scan: ScanTuning = ScanTuning()
     sort: SortTuning = SortTuning()
     histogram: HistogramTuning = HistogramTuning()

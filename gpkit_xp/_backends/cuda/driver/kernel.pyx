@@ -1,12 +1,10 @@
 """Launches a kernel with no Python in between."""
 
-from cpython.bytes cimport PyBytes_AS_STRING
-from cpython.object cimport PyObject
 from libc.stdint cimport uintptr_t
 
-from ...._runtime.launch cimport MAX_ARGUMENTS, Geometry, Kernel
+from ...._runtime.launch cimport MAX_ARGUMENTS, Argument, Geometry, Kernel
+from ...._runtime.memory cimport Block
 from ...._runtime.runtime cimport Queue
-from ...._runtime.view cimport Scalar, View, address_of
 from .native cimport driver, enter, leave
 
 
@@ -21,19 +19,15 @@ cdef class CudaKernel(Kernel):
         self.function = function
         self.context = context
 
-    cdef int launch(self, Geometry *shape, PyObject **args, int count, Queue queue) except -1:
+    cdef int launch(self, Geometry *shape, Argument *args, int count, Queue queue) except -1:
         cdef size_t addresses[MAX_ARGUMENTS]
         cdef void *arguments[MAX_ARGUMENTS]
         cdef int at
         for at in range(count):
-            value = <object>args[at]
-            if type(value) is Scalar:
-                arguments[at] = (<Scalar>value).data
-            elif type(value) is bytes:
-                arguments[at] = PyBytes_AS_STRING(value)
-            else:
-                addresses[at] = 0 if value is None else address_of(<View>value)
-                arguments[at] = &addresses[at]
+            addresses[at] = args[at].offset
+            if args[at].block != NULL:
+                addresses[at] += (<Block>args[at].block).address
+            arguments[at] = &addresses[at] if args[at].data == NULL else <void *>args[at].data
         cdef uintptr_t previous = enter(self.context)
         cdef int status = driver.launch(
             self.function,

@@ -197,6 +197,7 @@ class CudaTransforms(Transforms[CudaBackend]):
         def work() -> None:
             key = lengths, batch, x.dtype, out.dtype
             plan = self.plans.get(key) or self.plans.keep(key, _Plan(self.backend, *key))
+            self.backend.calling()
             plan.run(out, x, direction)
 
         self._library.attempt(self.backend, f"{batch} transforms of size {lengths}", work)

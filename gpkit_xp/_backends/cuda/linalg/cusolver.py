@@ -108,6 +108,7 @@ class Cusolver:
         x = self._pivoted(b, pivots, spoiled, width)
         unused = self._status(a)
         for i in range(batch):
+            self.backend.calling()
             dense.xgetrs(
                 self._handle, self._parameters, _AS_IT_IS, n, width, *_item(a, i),
                 _NO_PIVOTS, *_item(x, i), unused.address,
@@ -143,6 +144,7 @@ class Cusolver:
             arguments = (self._handle, m, k, rank, *_item(q, i)[1:], _item(taus, i)[1])
             size = getattr(dense, f"{name}_buffer_size")(*arguments)
             work = backend.empty((max(size, 1),), a.dtype)
+            backend.calling()
             getattr(dense, name)(*arguments, work.address, size, status.address)
             backend.called(f"cusolverDn{name.capitalize()}")
         return q.slice(2, 0, k), r
@@ -290,6 +292,7 @@ class Cusolver:
         host = np.empty(on_host, np.uint8)
         workspaces = (device.address, on_device, host.ctypes.data if on_host else 0, on_host)
         info = status.address + 4 * index
+        backend.calling()
         result = getattr(dense, name)(
             self._handle, self._parameters, *args, *workspaces, info, *after
         )

@@ -160,6 +160,7 @@ class Plan:
         backend.check()
         scratch = backend.empty((size,), dtypes.uint8) if size else None
         layout_a, layout_b, layout_c, layout_d = self.layouts
+        backend.calling()
         try:
             with self.lock, self._context:
                 if pointers:

@@ -1,0 +1,82 @@
+"""Has the compiler plan a graph for a device, and binds the plan's steps to built kernels."""
+
+from typing import cast
+
+from ..._compiler.graph import Argument, Flag, Kind, Read, Value, decode
+from ..._compiler.plan import StepPlan, plan_steps
+from ..._compiler.schedule import Unschedulable
+from ..._compiler.target import Target
+from ..._runtime.steps import Launch, Plan, Step
+from ..._runtime.view import View
+from ..._spec.dtypes import DType
+from .backend import KernelBackend
+
+
+def target_of(backend: KernelBackend) -> Target:
+    """Return what the compiler needs to know of `backend`."""
+    limits = backend.local_memory, backend.parameter_bytes, backend.array_bytes
+    return Target(backend.group_size, *limits, backend.tuning.fusion, backend.tuning.fold)
+
+
+def prepare(backend: KernelBackend, plan: Plan, key: bytes, wait: bool) -> None:
+    """Do what `Backend.prepare` does."""
+    draft: list[StepPlan] | None = plan.draft
+    if draft is None:
+        try:
+            draft = plan.draft = plan_steps(decode(key), target_of(backend))
+        except Unschedulable:
+            plan.is_refused = True
+            return
+    steps = _bind(backend, draft, wait)
+    if steps is not None:
+        plan.steps, plan.draft = steps, None
+
+
+def plan_copy(target: View, source: View | DType) -> Step:
+    """Plan to set views like `target` to views like `source`, or to a scalar of that dtype."""
+    backend, dtype = cast("KernelBackend", target.backend), target.dtype
+    graph = [_stored(target)]
+    operand: Read | Argument
+    if isinstance(source, View):
+        graph.append(_stored(source))
+        operand = Read(1, 0, source.broadcast(target.shape).strides)
+    else:
+        operand = Argument(0, source)
+    patch = graph[0]._replace(
+        kind=Kind.UPDATE,
+        flags=Flag.WANTED | Flag.SOLE_HEIR | Flag.PATCH,
+        promoted=dtype,
+        result=dtype,
+        shape=target.shape,
+        operands=(operand,),
+        region=Read(0, 0, target.strides),
+    )
+    steps = _bind(backend, plan_steps([*graph, patch], target_of(backend)), True)
+    assert steps is not None
+    return steps[0]
+
+
+def _stored(view: View) -> Value:
+    span = sum(abs(stride) * (n - 1) for n, stride in zip(view.shape, view.strides, strict=True))
+    return Value(Kind.STORED, view.dtype, span + 1, misalignment=view.address % 16)
+
+
+def _bind(backend: KernelBackend, draft: list[StepPlan], wait: bool) -> tuple[Step, ...] | None:
+    names = dict.fromkeys((call.source, call.name) for step in draft for call in step.calls)
+    kernels = {name: backend.generated_kernel(*name, wait) for name in names}
+    if None in kernels.values():
+        return None
+    last_step = {value: at for at, step in enumerate(draft) for value in step.inputs + step.inlined}
+    steps = []
+    for at, step in enumerate(draft):
+        launches = []
+        for source, name, groups, arrays, job, scalars in step.calls:
+            kernel = kernels[source, name]
+            assert kernel is not None
+            launches.append(Launch(kernel, groups, backend.group_size, arrays, job, scalars))
+        done = [value for value in step.inputs + step.inlined if last_step[value] == at]
+        summary = (step.name, step.nbytes, step.ops, step.is_wanted)
+        steps.append(
+            Step(launches, step.scratch, step.outputs, step.inputs, step.inlined, done, summary)
+        )
+    return tuple(steps)

@@ -1,0 +1,252 @@
+"""Chooses the *units* of a graph: the values that a kernel computes in full, and may store.
+
+Any other value is computed again by each kernel that needs it, at the positions where it does.
+"""
+
+import math
+from typing import NamedTuple
+
+from .facts import Facts
+from .graph import Flag, Kind, Read, dense_strides
+
+_SPREAD = 1.5  # a value that is needed more often than this for each element is worth a thought
+_MOST_REPEATED = 32  # ops of such a value that are inlined; each copy lengthens the kernel
+_TINY = 1024  # bytes that cost nothing to store beside other work
+
+
+class Summary(NamedTuple):
+    """What it takes to compute a value from the units and the stored values that it reads."""
+
+    ops: int
+    slots: float  # for each element
+    loads: float  # for each element
+    nbytes: int  # of its inputs, each counted once
+    is_stencil: bool  # it reads some input at several places
+    has_updates: bool
+    was_computed: bool  # in part, by an earlier kernel that did not store it
+
+
+def choose_units(facts: Facts) -> list[int]:
+    """Return the units in order. Settle which folds are serial, and what is wanted or patched."""
+    _find_long_runs_of_updates(facts)
+    for number, value in enumerate(facts.graph):
+        if value.kind == Kind.FOLD and _is_serial(facts, number):
+            facts.serial.add(number)
+    return _Partition(facts).units()
+
+
+def _find_long_runs_of_updates(facts: Facts) -> None:
+    """Write in place the small regions of a loop that fills or changes an array bit by bit."""
+    graph = facts.graph
+    runs: dict[int, list[int]] = {}
+    for number, value in enumerate(graph):
+        if value.flags & Flag.SOLE_HEIR and 2 * value.points <= value.size:
+            runs[number] = [*runs.pop(value.replaced, ()), number]
+    for run in runs.values():
+        is_joined = graph[graph[run[0]].replaced].kind == Kind.EMPTY
+        most = facts.tuning.most_unrolled if is_joined else facts.tuning.most_inlined_updates
+        if len(run) > most:
+            facts.patches.update(run)
+
+
+def _is_serial(facts: Facts, number: int) -> bool:
+    graph, tuning = facts.graph, facts.tuning
+    value = graph[number]
+    length = value.points // value.size
+    if length > tuning.longest_unrolled or value.size < tuning.least_unrolling:
+        return False
+    is_plain = value.op.name == "cast" and facts.reads[number][0].value in facts.stored
+    if is_plain and not facts.readers[number]:
+        return False  # the usual kernel serves every length
+    is_innermost = all(n == 1 or at in value.axes for at, n in _from_first_fold(facts, number))
+    if length <= tuning.longest_unrolled_inner or not is_innermost:
+        return True
+    # One thread for each row would read memory far apart, which matters unless it is all cached.
+    pending, seen = [number], {number}
+    while pending:
+        for read in facts.reads[pending.pop()]:
+            if 2 * graph[read.value].size < value.points or read.value in seen:
+                continue
+            if graph[read.value].kind != Kind.MAP:
+                return False
+            seen.add(read.value)
+            pending.append(read.value)
+    return True
+
+
+def _from_first_fold(facts: Facts, number: int) -> list[tuple[int, int]]:
+    value = facts.graph[number]
+    return list(enumerate(value.shape))[min(value.axes, default=0) :]
+
+
+class _Partition:
+    def __init__(self, facts: Facts) -> None:
+        self.facts, self.graph, self.tuning = facts, facts.graph, facts.tuning
+        self.pending = [n for n in range(len(self.graph)) if n not in facts.stored]
+        self.spreads = {number: self._spread(number) for number in self.pending}
+        self.chosen: set[int] = set()
+
+    def units(self) -> list[int]:
+        facts = self.facts
+        for number in self.pending:
+            value = self.graph[number]
+            is_dear = value.kind == Kind.UPDATE or facts.is_parallel_fold(number)
+            if value.flags & Flag.ESCAPES and is_dear:
+                facts.wanted.add(number)
+        required = facts.wanted | facts.patches | set(filter(facts.is_parallel_fold, self.pending))
+        required |= {self.graph[number].replaced for number in facts.patches} - facts.stored
+        gathered = [
+            facts.reads[n][0].value for n in self.pending if self.graph[n].kind == Kind.GATHER
+        ]
+        # A piece of an update cannot be told from a loaded index.
+        required |= {number for number in gathered if self.graph[number].kind == Kind.UPDATE}
+        shared = self._shared(required)
+        touches: dict[int, set[int]] = {}
+        for number in self.pending:
+            touches[number] = self._patched_inputs(number, touches)
+            if self._keeps(number, number in required, number in shared, touches[number]):
+                self.chosen.add(number)
+        return sorted(self.chosen)
+
+    def _keeps(self, number: int, required: bool, shared: bool, touches: set[int]) -> bool:
+        value = self.graph[number]
+        escapes = bool(value.flags & Flag.ESCAPES)
+        if self._outlives_an_input(number, touches, escapes):
+            if escapes:
+                self.facts.wanted.add(number)
+            return True
+        is_spread = self.spreads[number] > _SPREAD
+        if number in self.facts.wanted or not (escapes or shared or is_spread):
+            return required
+        summary = self._summarize(number)
+        if escapes and self._is_worth_keeping(number, summary):
+            self.facts.wanted.add(number)
+            return True
+        if required or (is_spread and not self._is_cheap_to_spread(number, summary)):
+            return True
+        return shared and not self._is_cheap_to_repeat(number, summary)
+
+    def _spread(self, number: int) -> float:
+        """Return how often each element is needed, if threads unroll the short axes."""
+        facts, value = self.facts, self.graph[number]
+        shape = facts.shapes[number]
+        short = [(shape[axis], dense_strides(shape)[axis]) for axis in facts.short_axes(shape)]
+        size = facts.long_size(shape)
+        needs: dict[object, float] = {}
+        for reader in set(facts.readers[number]):
+            other = self.graph[reader]
+            if other.region is not None and other.replaced == number:
+                needs["whole"] = max(needs.get("whole", 0), size * (1 - other.points / value.size))
+            long = self._long_axes(reader)
+            for read in other.operands:
+                if type(read) is not Read or read.value != number:
+                    continue
+                if other.points == value.size and read.strides == dense_strides(other.shape):
+                    needs["whole"] = size
+                    continue
+                offset = read.offset - sum(read.offset // step % n * step for n, step in short)
+                walk = tuple([(other.shape[axis], read.strides[axis]) for axis in long])
+                needs[offset, walk] = math.prod(extent for extent, _ in walk)
+        return sum(needs.values()) / size
+
+    def _long_axes(self, number: int) -> list[int]:
+        """Return the axes of a value's op that different threads would take."""
+        value = self.graph[number]
+        kept = [axis for axis in range(len(value.shape)) if axis not in value.axes]
+        short = self.facts.short_axes(tuple([value.shape[axis] for axis in kept]))
+        long = [axis for at, axis in enumerate(kept) if at not in short]
+        long += () if number in self.facts.serial else value.axes
+        return [axis for axis in long if value.shape[axis] > 1]
+
+    def _shared(self, required: set[int]) -> set[int]:
+        """Return the values that more than one would-be unit needs."""
+        owners: dict[int, int] = {}
+        shared = set()
+        for number in reversed(self.pending):
+            found = {owners[reader] for reader in self.facts.readers[number]}
+            if len(found) > 1:
+                shared.add(number)
+            stands_alone = len(found) != 1 or number in required or self.spreads[number] > _SPREAD
+            owners[number] = number if stands_alone else found.pop()
+        return shared
+
+    def _patched_inputs(self, number: int, touches: dict[int, set[int]]) -> set[int]:
+        """Return the patches that overwrite what a value is computed from."""
+        facts, found = self.facts, set()
+        if facts.patches:
+            for read in facts.reads[number]:
+                if read.value in touches and read.value not in self.chosen:
+                    found |= touches[read.value]
+                    continue
+                for reader in facts.readers[read.value]:
+                    if reader in facts.patches and self.graph[reader].replaced == read.value:
+                        found.add(reader)
+        return found
+
+    def _outlives_an_input(self, number: int, patches: set[int], escapes: bool) -> bool:
+        last_use = math.inf if escapes else max(self.facts.readers[number], default=0)
+        return any(number < patch < last_use for patch in patches)
+
+    def _summarize(self, number: int) -> Summary:
+        facts, graph = self.facts, self.graph
+        inlined, pending = {number}, [number]
+        loads: dict[int, dict[object, int]] = {}
+        slots, is_stencil = 0.0, False
+        while pending:
+            at = pending.pop()
+            value = graph[at]
+            times = max(self.spreads[at], 1) if at != number and value.size > 1 else 1
+            times = min(times, max(graph[number].size / value.size, 1) * _MOST_REPEATED)
+            is_stencil |= times > _SPREAD and 2 * value.size > graph[number].size
+            if value.kind >= Kind.MAP and (value.op.name != "cast" or value.kind == Kind.FOLD):
+                slots += facts.slots(value.op, value.promoted) * value.points * times
+            for read in facts.reads[at]:
+                if read.value in facts.stored or read.value in self.chosen:
+                    points = value.size - value.points if read is value.region else value.points
+                    loads.setdefault(read.value, {})[read, value.shape] = points
+                elif read.value not in inlined:
+                    inlined.add(read.value)
+                    pending.append(read.value)
+        size = graph[number].size
+        points_of = {at: sum(points.values()) for at, points in loads.items()}
+        is_stencil |= any(
+            len(loads[at]) > 1 and points > _SPREAD * graph[at].size >= size
+            for at, points in points_of.items()
+        )
+        return Summary(
+            len(inlined),
+            slots / size,
+            sum(points_of.values()) / size,
+            sum(min(n, graph[at].size) * graph[at].dtype.itemsize for at, n in points_of.items()),
+            is_stencil,
+            any(graph[at].kind == Kind.UPDATE for at in inlined),
+            any(graph[at].flags & Flag.COMPUTED_BEFORE for at in inlined),
+        )
+
+    def _pass_slots(self, number: int) -> int:
+        """Return what writing or reading one element of a value costs."""
+        return self.graph[number].dtype.itemsize * self.tuning.slots_per_byte
+
+    def _is_worth_keeping(self, number: int, summary: Summary) -> bool:
+        """Whether to store a value that an array shows, though nobody has asked for it."""
+        if summary.slots > 4 * self._pass_slots(number):
+            return True
+        is_tiny = self.graph[number].nbytes <= _TINY
+        return summary.nbytes > 0 and (summary.was_computed or (is_tiny and summary.ops > 1))
+
+    def _is_cheap_to_spread(self, number: int, summary: Summary) -> bool:
+        tuning, size = self.tuning, self.graph[number].size
+        # Stencils of stencils grow exponentially, and no two rounds of a loop would look alike.
+        if summary.is_stencil or summary.ops > _MOST_REPEATED:
+            return False
+        if summary.has_updates and summary.slots:
+            return False
+        each = summary.slots + tuning.slots_per_load * (summary.loads - 1) - tuning.free_slots
+        storing = 2 * self._pass_slots(number) * size + tuning.slots_per_launch
+        return (self.spreads[number] - 1) * size * each <= storing
+
+    def _is_cheap_to_repeat(self, number: int, summary: Summary) -> bool:
+        if summary.is_stencil or summary.has_updates or summary.ops > _MOST_REPEATED:
+            return False
+        is_light = summary.slots <= self._pass_slots(number)
+        return is_light and summary.nbytes <= 2 * self.graph[number].nbytes

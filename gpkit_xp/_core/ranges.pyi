@@ -1,0 +1,3 @@
+from .._runtime.view import View
+
+def note_range(view: View, least: int, greatest: int) -> None: ...

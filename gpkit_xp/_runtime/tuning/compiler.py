@@ -1,0 +1,49 @@
+"""The numbers by which the compiler weighs its choices.
+
+Costs are in *slots*: the time that the whole device takes for one simple instruction of one thread.
+"""
+
+from typing import NamedTuple
+
+
+class FusionTuning(NamedTuple):
+    """What is worth one kernel."""
+
+    slots_per_byte: int = 10  # of device memory, read or written
+    slots_per_load: int = 4  # of a load that hits the cache, with its address
+    slots_per_launch: int = 60_000_000
+    double_slots: int = 2  # of a double-precision instruction
+    free_slots: int = 4  # for each element, which hide behind its memory traffic
+    fewest_threads: int = 1 << 15  # fewer take as long as this many
+    # Beyond these a kernel spills registers, or takes long to build.
+    most_instructions: int = 1024  # for one point
+    most_operands: int = 96
+    most_pieces: int = 64
+    most_folds: int = 9
+    # An axis this short can be unrolled, so that one thread has all its elements. Where it is
+    # innermost, neighbouring threads then load far apart, so the bound is lower.
+    longest_unrolled: int = 16
+    longest_unrolled_inner: int = 6
+    most_unrolled: int = 36  # elements, over all the unrolled axes
+    least_unrolling: int = 128  # threads; smaller arrays do not repay a kernel for their shape
+    most_inlined_updates: int = 12  # of small regions in a row; more are written in place
+
+
+class FoldTuning(NamedTuple):
+    """The order of a fold, and how threads carry it out."""
+
+    # The order is laid out for this many multiprocessors on every device, so it has the same bits.
+    units: int = 132
+    fewest_per_lane: int = 16  # elements of a segment
+    # The groups that each unit should get, and the most elements of a segment for each lane, which
+    # bounds rounding errors. Groups of columns have more lanes to merge, so they are longer.
+    row_groups: int = 16
+    row_most_per_lane: int = 64
+    column_groups: int = 8
+    column_most_per_lane: int = 128
+    unsplit_per_lane: int = 128  # a lane folds this many to spare the second launch
+    column_slots: int = 32  # the most threads that lie side by side across the results
+    bytes_in_flight: int = 128  # the most that a thread loads at once, over all inputs
+    short_row: int = 128  # a lane has few elements of a row this short, so it unrolls little
+    least_transposed: int = 1 << 19  # elements from which a transposed operand repays a launch
+    row_cache_bytes: int = 32 << 10  # of group memory, for values that a later pass needs again
