@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._core import Array, empty, wrap
+from .._core.sharing import import_buffer
 from .._runtime.backend import Backend
 from .._runtime.primitives.control import Control
 from .._runtime.view import view_over
@@ -53,11 +54,12 @@ def adopt(name: str, memory: Foreign, backend: Backend, *, may_copy: bool) -> Ar
     if not (low > 0 and high < _ADDRESSES and control.can_reach(low, high)):
         raise malformed(f"its bytes, {low:#x} to {high:#x}, are not memory of {backend.device}")
 
-    buffer = backend.pool.adopt(low, high - low, owner)
+    buffer = import_buffer(backend, low, high - low, itemsize, owner)
+    offset = address - buffer.address
     if address % control.alignment(dtype) == 0 and not any(s % itemsize for s in strides):
         readonly = readonly or _may_repeat_elements(shape, strides, itemsize)
         steps = [stride // itemsize for stride in strides]
-        return wrap(view_over(buffer, address - low, dtype, shape, steps, readonly))
+        return wrap(view_over(buffer, offset, dtype, shape, steps, readonly))
     if not may_copy:
         raise BufferError(
             f"{name}: copy=False forbids a copy, but the {dtype} elements are not aligned; "
@@ -67,7 +69,7 @@ def adopt(name: str, memory: Foreign, backend: Backend, *, may_copy: bool) -> Ar
     extents, steps = (
         [v for v, n in zip(vs, shape, strict=True) if n > 1] for vs in (shape, strides)
     )
-    raw = view_over(buffer, address - low, dtypes.uint8, [*extents, itemsize], [*steps, 1], True)
+    raw = view_over(buffer, offset, dtypes.uint8, [*extents, itemsize], [*steps, 1], True)
     return wrap(backend.clone(raw).reinterpret(dtype).reshape(shape))
 
 

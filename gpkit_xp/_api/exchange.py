@@ -10,8 +10,10 @@ import numpy as np
 from .._backends import Device, get_backend
 from .._core import Array, backend_of, cast, dlpack, empty, for_read, unwrap, wrap
 from .._core.array import for_export
+from .._core.sharing import Lease
 from .._runtime.backend import Backend
 from .._runtime.primitives.control import Control
+from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.errors import DeviceError
 from ._checks import refuse_masked
@@ -98,8 +100,8 @@ def _import(x: Any, target: Backend | None, copy: bool | None) -> Array:
     tensor = dlpack.Tensor(capsule)
     if tensor.copied and copy is False:
         raise _CopyNeeded("from_dlpack: copy=False forbids a copy, but the producer made one")
-    if type(tensor.exporter) is Array:
-        return wrap(unwrap(tensor.exporter))
+    if type(tensor.exporter) is Lease:
+        return wrap(tensor.exporter.view)
     if _backend_at("from_dlpack", tensor.device) is not backend:
         raise BufferError(
             f"from_dlpack: the producer announced {backend.device}, but its tensor is on DLPack "
@@ -212,10 +214,11 @@ def export_dlpack(
     copied = bool(reason or copy)
     if copied:
         x = cast(x, x.dtype) if backend is source else move(x, backend)
-    view = for_export(x)
+    lease = Lease(for_read(x))
+    view = lease.view
     if has_streams and isinstance(stream, int):
         control.lead_stream(stream)
-    return dlpack.export(x, view, *control.locate(view), dlpack_device(x), versioned, copied)
+    return dlpack.export(lease, view, *control.locate(view), dlpack_device(x), versioned, copied)
 
 
 def _requested_backend(dl_device: object, x: Array) -> Backend:
@@ -250,8 +253,22 @@ def cuda_interface(x: Array) -> dict[str, object]:
         "typestr": view.dtype.str,
         "data": (view.address if view.size else 0, view.readonly),
         "strides": None if view.is_contiguous else tuple(s * view.itemsize for s in view.strides),
-        "stream": view.backend.get(Control).stream_number(),
+        "stream": _stream_to_name(view),
     }
+
+
+def _stream_to_name(view: View) -> int:
+    """Return a stream that follows our work on `view`, and lives as long as its memory does.
+
+    A consumer may use the stream for that long. Memory keeps the first one that is not the default.
+    """
+    backend, buffer = view.backend, view.buffer
+    if buffer.named_queue is None and backend.queue is not backend.default_queue:
+        buffer.named_queue = backend.queue
+    if buffer.named_queue is not None and buffer.named_queue.handle == backend.queue.handle:
+        return backend.queue.handle
+    backend.get(Control).lead_stream(_LEGACY_STREAM)
+    return _LEGACY_STREAM
 
 
 def _backend_at(name: str, dl_device: object) -> Backend:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._backends import get_backend
 from .._core import Array, backend_of, for_read, wrap
+from .._core.sharing import import_buffer
 from .._runtime.backend import Backend
 from .._runtime.view import view_over
 from ._checks import require_dtype
@@ -36,9 +37,11 @@ def share_or_upload(values: NDArray[Any], backend: Backend) -> Array:
     if not values.size or not can_share(values, backend):
         return upload(values, backend)
     reaches = [(n - 1) * stride for n, stride in zip(values.shape, values.strides, strict=True)]
-    offset = -sum(reach for reach in reaches if reach < 0)
     address = values.__array_interface__["data"][0]
-    buffer = backend.pool.adopt(address - offset, sum(map(abs, reaches)) + values.itemsize, values)
+    low = address + sum(reach for reach in reaches if reach < 0)
+    nbytes = sum(map(abs, reaches)) + values.itemsize
+    buffer = import_buffer(backend, low, nbytes, values.itemsize, values)
+    offset = address - buffer.address
     strides = [stride // values.itemsize for stride in values.strides]
     readonly = not values.flags.writeable
     return wrap(view_over(buffer, offset, values.dtype, values.shape, strides, readonly))

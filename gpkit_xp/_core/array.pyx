@@ -490,8 +490,8 @@ def for_write(Array x not None):
 
 
 def for_export(Array x not None):
-    """Return the memory of `x`, which another library may read and write from now on."""
-    share(x.view.buffer, "is exported")
+    """Return the memory of `x`, which another library may read and write for good."""
+    share(x.view.buffer)
     x.view.buffer.exposed = True
     return ready(x.view, "it is exported")
 

@@ -106,9 +106,12 @@ cdef int promote_scalar(object name, int code, object value) except -1:
             f"{name}: expected a gpkit_xp array or a Python scalar, got {type(value).__name__}; "
             "convert it with xp.asarray"
         )
+    cure = "convert the array with xp.astype(x, dtype)"
+    if isinstance(value, bool):
+        cure = "convert the scalar with int"
     raise TypeError(
         f"{name}: the standard defines no promotion between {dtype_of(code)} and a Python "
-        f"{type(value).__name__}; convert the array with xp.astype(x, dtype)"
+        f"{type(value).__name__}; {cure}"
     )
 
 
@@ -152,7 +155,7 @@ cdef int promote_operands(object name, int op, tuple operands) except -1:
 
 cdef int promote_quotient(object name, View first, object a, object b) except -1:
     """Return NumPy's dtype for a division with an integer array on either side."""
-    allow_extra(TypeError, name, "dividing integers", "convert them with xp.astype(x, xp.float64)")
+    allow_extra(TypeError, name, "dividing integers", "convert them with xp.astype(x, dtype)")
     cdef int code = FLOAT64
     for operand in (a, b):
         if type(operand) is View:
@@ -311,9 +314,11 @@ cdef object checked_value(View target, object value):
         code = promote_scalar(name, target.code, value)
         operand_for(name, value, code)
     if code != target.code:
+        cure = "convert it with xp.astype(value, x.dtype)"
+        if is_complex(code) and not is_complex(target.code):
+            cure = "assign its real or its imaginary part"
         raise TypeError(
-            f"{name}: a value of {dtype_of(code)} does not fit an array of {target.dtype}; "
-            "convert it with xp.astype(value, x.dtype)"
+            f"{name}: a value of {dtype_of(code)} does not fit an array of {target.dtype}; {cure}"
         )
     return value
 

@@ -73,7 +73,10 @@ cdef View select(View view, tuple key, bint writing):
             "end it with an ellipsis, as in x[0, ...]"
         )
     if writing and added:
-        raise IndexError("the standard does not allow None in an assignment's index; leave it out")
+        raise IndexError(
+            "the standard does not allow None in an assignment's index; "
+            "leave it out, and squeeze that axis out of the value"
+        )
 
     cdef View result = view.derive(view.ndim - dropped + added)
     for part in key:

@@ -143,6 +143,6 @@ def note_range(View view not None, double least, double greatest):
     cdef Range known = range_of(view)
     is_whole = view.is_contiguous and view.size * view.itemsize == buffer.nbytes
     if is_whole and buffer.code in (-1, view.code) and max(-least, greatest) <= EXACT:
-        buffer.code, buffer.has_range = view.code, not (buffer.shared or buffer.exclusive)
+        buffer.code, buffer.has_range = view.code, not buffer.shared
         buffer.least = <int64_t>max(least, known.least)
         buffer.greatest = <int64_t>min(greatest, known.greatest)

@@ -23,7 +23,7 @@ from .graph cimport (
     operand_of,
 )
 from .ranges cimport infer_range
-from .sharing cimport note_use
+from .sharing cimport is_shared, take_back
 from .window cimport WINDOW, cut_window
 
 from .._runtime import trace
@@ -70,7 +70,7 @@ cdef View converted(View view, int code):
 
 cdef bint prepare_operands(Runtime runtime, Node node) except -1:
     """Get the arrays of `node` ready to be recorded, and return whether one of them is shared."""
-    cdef bint is_shared = False
+    cdef bint reads_shared = False
     cdef int at
     if listeners:
         node.location = trace.caller()
@@ -82,14 +82,14 @@ cdef bint prepare_operands(Runtime runtime, Node node) except -1:
             prepare_view(<View>operand)
     for at in range(node.arity):
         operand = node.operand(at)
-        is_shared |= type(operand) is View and (<View>operand).buffer.shared
-    return is_shared
+        reads_shared |= type(operand) is View and is_shared(<View>operand)
+    return reads_shared
 
 
 cdef inline int prepare_view(View view) except -1:
     cdef Buffer buffer = view.buffer
     if buffer.shared:
-        note_use(buffer)
+        take_back(buffer)
     if buffer.code != view.code:  # a graph takes each buffer for one dtype
         if buffer.code >= 0:
             compute(buffer, "it is viewed as another dtype")
@@ -131,7 +131,7 @@ cdef int write(View target, Node node) except -1:
     if target.size == 0:
         return 0
     node.a, node.b = apart_from(target, node.a), apart_from(target, node.b)
-    if node.masked and runtime.fuses and not buffer.shared:
+    if node.masked and runtime.fuses and not is_shared(target):
         node.masked, node.c = False, target  # nobody can see that the rest is written too
     else:
         node.c = apart_from(target, node.c)
@@ -142,7 +142,7 @@ cdef int write(View target, Node node) except -1:
     try:
         prepare_view(target)
         at_once = prepare_operands(runtime, node) or mode == OFF
-        at_once |= buffer.shared or buffer.pins > 0
+        at_once |= is_shared(target) or buffer.pins > 0
         replaced = replace_value(runtime, target, node, at_once)
         if not at_once:
             replaced = None

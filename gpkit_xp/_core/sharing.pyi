@@ -1,4 +1,10 @@
+from .._runtime.backend import Backend
+from .._runtime.memory import Buffer
 from .._runtime.view import View
+
+def import_buffer(
+    backend: Backend, address: int, nbytes: int, itemsize: int, owner: object
+) -> Buffer: ...
 
 class Lease:
     view: View

@@ -46,6 +46,7 @@ class Backend(Runtime):
         self.index = index
         self.name = name
         self.pool = Pool(self, capacity, caching)
+        self.largest_buffer = capacity
         self._primitives = primitives
         self._families: dict[type, Any] = {}
 
@@ -83,6 +84,9 @@ class Backend(Runtime):
 
     def order(self, earlier: Queue, later: Queue) -> None:
         """Make work that `later` gets from now on wait for the work that `earlier` has now."""
+
+    def follow_device(self, queue: Queue) -> None:
+        """Make work that `queue` gets from now on wait for the work of every library's streams."""
 
     def launch_failed(self, status: int, kernel: str) -> None:
         """Raise the exception for the driver `status` that launching a kernel returned."""

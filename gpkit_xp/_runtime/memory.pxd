@@ -81,9 +81,10 @@ cdef class Buffer:
     # Other libraries.
     cdef readonly bint shared  # one may read or write it at any time
     cdef bint exposed  # one has its address for good
-    cdef int exports  # the DLPack tensors whose deleters have not run
-    cdef int exclusive  # the callers that promise that none uses it
-    cdef int uses_since_export
+    cdef int leases  # the DLPack tensors whose deleters have not run
+    cdef uint64_t times_shared
+    cdef public object named_queue  # one may hold the address of its stream
+    cdef object __weakref__
 
     # The core's part.
     cdef object pending  # the work that will fill it
@@ -100,4 +101,4 @@ cdef class Buffer:
 
 cdef inline bint is_fixed(Buffer buffer) noexcept:
     """Whether someone knows the address of `buffer`, so that it cannot move."""
-    return buffer.shared or buffer.exclusive or buffer.pins
+    return buffer.shared or buffer.pins

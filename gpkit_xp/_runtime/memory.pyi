@@ -1,10 +1,12 @@
 from typing import Any
 
 from .backend import Backend
+from .runtime import Queue
 
 class Buffer:
     nbytes: int
     shared: bool
+    named_queue: Queue | None
     @property
     def address(self) -> int: ...
     @property

@@ -26,6 +26,7 @@ cdef class Runtime:
     cdef public bint fuses, has_float64
     cdef public Py_ssize_t launches, compiles
     cdef public Py_ssize_t next_pace  # the count of launches at which `pace` is due
+    cdef public Py_ssize_t largest_buffer  # in bytes; the driver may refuse any larger one
     cdef public object failure
     cdef readonly Queue default_queue
     cdef object chosen  # each thread's queue; None until some thread chooses one

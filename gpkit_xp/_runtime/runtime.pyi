@@ -19,6 +19,7 @@ class Runtime:
     device: Any
     fuses: bool
     has_float64: bool
+    largest_buffer: int
     launches: int
     compiles: int
     next_pace: int

@@ -179,6 +179,11 @@ cdef class Runtime:
         return self.use(buffer, queue)
 
     cdef object exhausted(self, Py_ssize_t nbytes, object name):
+        if self.largest_buffer < nbytes <= self.pool.limit:
+            return MemoryError(
+                f"{name}: {self.device} allows one array {amount(self.largest_buffer)} at most, "
+                f"and this one needs {amount(nbytes)}; split it into several"
+            )
         bound = "limit" if self.pool.limit < self.pool.capacity else "memory"
         return MemoryError(
             f"{name}: out of memory on {self.device}: asked for {amount(nbytes)} while arrays hold "

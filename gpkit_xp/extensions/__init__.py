@@ -22,18 +22,27 @@ from ._fp8 import dequantize_fp8, fp8_scale_shapes, is_fp8_available, matmul_fp8
 from ._jit import jit
 from ._linear import bias_add_inplace, linear_bias_gelu, matmul
 from ._norms import layernorm, rmsnorm, softmax
-from ._runtime import Device, counters, default_device, evaluate, from_numpy, synchronize, to_numpy
+from ._runtime import (
+    Device,
+    counters,
+    default_device,
+    evaluate,
+    exclusive,
+    from_numpy,
+    synchronize,
+    to_numpy,
+)
 from ._streams import Event, Stream
 
 __all__ = [
     "CompileError", "Device", "DeviceError", "Event", "LinAlgError", "Line", "Report", "Step",
     "Stream",
     "bias_add_inplace", "counters", "default_device", "dequantize_fp8", "empty_cache", "evaluate",
-    "explain", "float16", "fp8_scale_shapes", "from_numpy", "gelu", "get_device_capabilities",
-    "get_device_info", "is_cuda_available", "is_fp8_available", "is_nvrtc_available", "jit",
-    "layernorm", "linear_bias_gelu", "matmul", "matmul_fp8", "memory_info", "quantize_fp8",
-    "random", "relu", "rmsnorm", "rsqrt", "set_memory_limit", "sigmoid", "softmax", "synchronize",
-    "to_numpy",
+    "exclusive", "explain", "float16", "fp8_scale_shapes", "from_numpy", "gelu",
+    "get_device_capabilities", "get_device_info", "is_cuda_available", "is_fp8_available",
+    "is_nvrtc_available", "jit", "layernorm", "linear_bias_gelu", "matmul", "matmul_fp8",
+    "memory_info", "quantize_fp8", "random", "relu", "rmsnorm", "rsqrt", "set_memory_limit",
+    "sigmoid", "softmax", "synchronize", "to_numpy",
 ]  # fmt: skip
 
 # These import the optional package ml_dtypes, so they are made on first use.

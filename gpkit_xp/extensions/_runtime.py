@@ -9,6 +9,7 @@ from .. import _core
 from .._api._checks import require_array, require_dtype
 from .._backends import Device, backends_in_use, get_backend
 from .._core import Array, dlpack, evaluate
+from .._core.sharing import Exclusive
 from .._runtime.backend import Backend
 from ._scopes import DeviceScope
 
@@ -17,6 +18,7 @@ __all__ = [
     "counters",
     "default_device",
     "evaluate",
+    "exclusive",
     "from_numpy",
     "synchronize",
     "to_numpy",
@@ -61,6 +63,26 @@ def default_device(device: Device | str) -> DeviceScope:
     Device('cpu')
     """
     return DeviceScope(device)
+
+
+def exclusive(*arrays: Array) -> Exclusive:
+    """Promise that inside a `with` block no other library reads or writes these arrays.
+
+    Work on memory that is shared with another library launches call by call. In the block it fuses
+    as on any other array. Leaving the block, even by an exception, launches the pending work that
+    reads or writes them.
+
+    >>> x = xp.ones(3)
+    >>> capsule = x.__dlpack__()
+    >>> with xp.extensions.exclusive(x):
+    ...     x *= 2
+    ...     x += 1
+    >>> float(x[0])
+    3.0
+    """
+    for x in arrays:
+        require_array("exclusive", x, argument="each argument")
+    return Exclusive([_core.unwrap(x) for x in arrays])
 
 
 def from_numpy(array: NDArray[Any], /, *, device: Device | str | None = None) -> Array:

@@ -141,6 +141,9 @@ DTYPES = [
     row("convert it with xp.astype(value, x.dtype)",
         lambda: assigned(single(vector()), 0, dev(7.0)),
         lambda: assigned(single(vector()), 0, single(dev(7.0))), [7, 2]),
+    row("assign its real or its imaginary part", lambda: assigned(vector(), 0, dev(7j)),
+        lambda: assigned(vector(), 0, xp.imag(dev(7j))), [7, 2]),
+    row("convert the scalar with int", lambda: vector() + True, lambda: vector() + 1, [2, 3]),
     row("convert the result with xp.astype", lambda: xp.arange(2, dtype=xp.bool),
         lambda: xp.astype(xp.arange(2), xp.bool), [False, True]),
     row("choose a part with xp.real or xp.imag first", lambda: xp.max(dev([2j])),
@@ -207,8 +210,9 @@ INDICES = [
         lambda: vector()[dev([1])], [2]),
     row("clamp its bounds with min and max", lambda: vector()[1:9],
         lambda: vector()[1 : min(9, 2)], [2]),
-    row("leave it out", lambda: assigned(vector(), (None, ...), 7),
-        lambda: assigned(vector(), ..., 7), [7, 7]),
+    row("leave it out, and squeeze that axis out of the value",
+        lambda: assigned(vector(), (None, ...), dev([[7.0, 8.0]])),
+        lambda: assigned(vector(), ..., xp.squeeze(dev([[7.0, 8.0]]), 0)), [7, 8]),
 ]
 
 DEVICES = [
@@ -265,7 +269,7 @@ EXTRAS = [
         lambda: ext.to_numpy(dev([1], ext.bfloat16)), [1]),
     row('numpy.from_dlpack(x, device="cpu")', lambda: np.asarray(vector()),
         lambda: np.from_dlpack(vector(), device="cpu"), [1, 2]),
-    row("convert them with xp.astype(x, xp.float64)", lambda: dev([1]) / 2,
+    row("convert them with xp.astype(x, dtype)", lambda: dev([1]) / 2,
         lambda: xp.astype(dev([1]), xp.float64) / 2, [0.5]),
     row("use a boolean mask or xp.where", lambda: assigned(vector(), dev([1]), 7),
         lambda: assigned(vector(), xp.arange(2) == 1, 7), [1, 7]),
@@ -293,8 +297,8 @@ ELSEWHERE = (
     # Cures that change the machine, the installation or the process.
     "check that nvidia-smi", "install ", "unset it", "update the driver", "use the opencl device",
     "start workers with", "set GPKIT_CACHE_DIR", "upgrade gpkit-xp",
-    # test_opencl.py has the device without float64, and test_exchange_gpu.py the other libraries.
-    "use single precision", "ask for single precision", "pass x.resolve_conj()",
+    # test_opencl.py has the weak devices, and test_exchange_gpu.py the other libraries.
+    "use single precision", "ask for single precision", "split it", "pass x.resolve_conj()",
     "bfloat16 and FP8 need", "fill the masked elements", "pass device=",
     # Facts that follow a semicolon.
     "arrays hold", "by default", "host copies", "its kernels", "the device's", "this process sees",

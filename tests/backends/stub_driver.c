@@ -167,6 +167,7 @@ int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { stub_waits++;
 int cuEventCreate(void **event, unsigned flags) { return create(event, &stub_events); }
 int cuEventDestroy_v2(void *event) { return destroy(event, &stub_events); }
 int cuEventRecord(char **event, void *stream) { return *event == current ? 0 : INVALID_CONTEXT; }
+int cuCtxRecordEvent(char *context, char **event) { return *event == context ? 0 : INVALID_VALUE; }
 int cuEventQuery(void *event) { return 0; }
 int cuEventSynchronize(void *event) { return 0; }
 int cuEventElapsedTime(float *elapsed, void *start, void *end) { *elapsed = 1; return 0; }

@@ -223,6 +223,65 @@ assert "resolve_conj" in fails(BufferError, lambda: xp.asarray(frozen))
     assert waits == ["1 0", "1 0", "0 0", "0 1", "0 1"]  # of a stream, and of the host
 
 
+def test_a_stream_that_the_interface_names_lives_as_long_as_the_memory(stub):
+    code = """
+x = xp.asarray(np.zeros(4))
+named = []
+for _ in range(10):
+    with E.Stream() as stream:
+        E.to_numpy(x)
+        waits = live("waits")
+        named.append(x[1:].__cuda_array_interface__["stream"])
+        assert named[-1] == stream.__cuda_stream__()[1] or live("waits") > waits
+del stream
+E.to_numpy(x)
+print(named[0] > 2, named[1:] == [1] * 9, live("streams"))
+del x
+E.empty_cache()
+print(live("streams"))
+"""
+    assert run(OPEN_STUB + code, **stub).splitlines() == ["True True 1", "0"]
+
+
+def test_an_export_is_taken_back_without_blocking_the_host(stub):
+    code = """
+x = xp.asarray(np.zeros(4))
+x.__dlpack__()
+before = [live(name) for name in ("launches", "device_syncs", "waits")]
+y = x * x + x
+print(*(live(name) - n for name, n in zip(("launches", "device_syncs", "waits"), before)))
+"""
+    assert run(OPEN_STUB + code, **stub) == "0 0 1\n"
+
+
+def test_imports_fuse_inside_exclusive_unless_they_overlap(stub):
+    code = """
+from gpkit_xp._backends import get_backend
+address = get_backend().allocate(800)[0]
+def imported(start, stop):
+    interface = {"version": 3, "typestr": "<f8", "shape": (stop - start,)}
+    interface["data"] = (address + 8 * start, False)
+    return xp.asarray(type("Theirs", (), {"__cuda_array_interface__": interface})())
+def waits(x):
+    before = live("launches")
+    return (-x).size and live("launches") == before
+left, right = imported(0, 50), imported(50, 100)
+with E.exclusive(left, right):
+    print(waits(left), waits(right))
+    left += 1
+    before = live("launches")
+    inner = imported(10, 20)
+    print(live("launches") - before, waits(left), waits(right))
+with E.exclusive(left):
+    print(waits(left))
+del inner
+with E.exclusive(left):
+    print(waits(left))
+"""
+    lines = run(OPEN_STUB + code, **stub).splitlines()
+    assert lines == ["True True", "1 False True", "False", "True"]
+
+
 def test_driver_objects_and_memory_go_back(stub):
     code = """
 x = xp.asarray(np.zeros(1 << 10))

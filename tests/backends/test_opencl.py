@@ -153,3 +153,15 @@ def test_the_report_lists_and_checks_the_device(device):
     output, _ = finish(start("-m", "gpkit_xp", device))
     assert f"{Device(device)}: {get_backend(device).name}" in output
     assert f"{Device(device)}: ok" in output
+
+
+def test_an_array_beyond_the_cap_on_one_buffer_names_that_cap(device):
+    backend = get_backend(device)
+    cap = backend.hardware.max_mem_alloc_size
+    if cap >= backend.pool.limit or "NVIDIA" in backend.hardware.platform.name:
+        pytest.skip("this driver has no cap below its memory")
+    for make in (xp.empty, lambda *a, **k: xp.extensions.evaluate(xp.ones(*a, **k))):
+        with pytest.raises(MemoryError, match=rf"allows one array {cap} bytes .* split it"):
+            make(cap + 1, dtype=xp.uint8)
+    assert xp.empty(cap, dtype=xp.uint8).size == cap
+    xp.extensions.empty_cache()

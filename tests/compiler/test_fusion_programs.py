@@ -9,6 +9,7 @@ import itertools
 import os
 import random
 import runpy
+from types import SimpleNamespace
 
 import pytest
 from random_programs import programs, rules
@@ -63,7 +64,7 @@ def test_the_programs_find_a_disabled_write_gate(device, monkeypatch):
 
 @pytest.mark.devices("opencl", "cuda")
 def test_the_programs_find_a_disabled_export_gate(device, monkeypatch):
-    monkeypatch.setattr(exchange, "for_export", _core.for_read)
+    monkeypatch.setattr(exchange, "Lease", lambda view: SimpleNamespace(view=view))
     with pytest.raises(Failure, match=r"(default|forced) world, at `.*read"):
         check_short_programs(rules.share)
 

@@ -260,6 +260,60 @@ def test_an_upload_on_the_per_thread_stream_keeps_its_place(late_copy):
     assert (host(y) == 1).all()
 
 
+def test_a_stream_that_numba_took_outlives_its_block():
+    pytest.importorskip("numba.cuda")
+    code = """
+    import gc
+    from numba import cuda
+    with E.Stream():
+        x = xp.arange(1000, dtype=xp.float32)
+        theirs = cuda.as_cuda_array(x)
+    float(xp.sum(x)), E.synchronize(), E.empty_cache(), gc.collect()
+    litter = [bytes([255]) * size for size in range(16, 4096, 8) for _ in range(8)]
+    print((theirs.copy_to_host() == np.arange(1000)).all())
+    """
+    assert finish(script(code, GPKIT_DEVICE="cuda"))[0] == "True\n"
+
+
+def test_an_array_that_is_taken_back_follows_the_consumers_queued_work(cupy):
+    x, source = filled(0), cupy.asarray(np.full(32, 7, np.float32))
+    kernel = cupy.RawKernel(LATE_COPY, "late_copy")
+    kernel.compile(), extensions.evaluate(filled(0) + 1), extensions.synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        kernel((1,), (32,), (cupy.from_dlpack(x), source))
+    before = counter("launches")
+    result = x + 1
+    assert counter("launches") == before
+    assert not stream.done
+    same(result, [8] * 32, np.float32)
+
+
+@pytest.mark.parametrize("protocol", ["from_dlpack", "asarray"])
+def test_round_trips_keep_no_array_between(cupy, protocol):
+    x = filled(0)
+    first = address(x)
+    for _ in range(20_000):  # a chain this long would overflow the stack when it is freed
+        x = getattr(xp, protocol)(getattr(cupy, protocol)(x))
+    assert (address(x), for_read(x).buffer.handle) == (first, None)  # no foreign owner
+
+
+@pytest.mark.parametrize("protocol", [xp.from_dlpack, xp.asarray])
+def test_an_import_fuses_inside_exclusive_and_torch_finds_the_result(torch, protocol):
+    values = np.arange(48.0).reshape(6, 8)
+    theirs = torch.from_numpy(values).cuda()
+    x, before = protocol(theirs[:, 1:]), counter("launches")
+    with extensions.exclusive(x):
+        x *= 2
+        x[1:-1, :] = x[2:, :] * x[:-2, :]
+        result = x + 1
+        assert counter("launches") == before
+    values[:, 1:] *= 2
+    values[1:-1, 1:] = values[2:, 1:] * values[:-2, 1:]
+    np.testing.assert_array_equal(theirs.cpu().numpy(), values)
+    theirs.zero_()
+    same(result, values[:, 1:] + 1)
+
+
 def test_exported_memory_is_not_reused_while_their_stream_reads_it(cupy):
     result, kernel = cupy.asarray(np.zeros(32, np.float32)), cupy.RawKernel(LATE_COPY, "late_copy")
     with cupy.cuda.Stream(non_blocking=True):

@@ -217,6 +217,11 @@ class CudaBackend(KernelBackend):
         if earlier.handle != later.handle or parting_event(earlier):
             self.mark(earlier).hold(later)
 
+    def follow_device(self, queue: Queue) -> None:
+        event = CudaEvent(self)
+        self.call("cuCtxRecordEvent", c_void_p(self.context), c_void_p(event.handle))
+        event.hold(queue)
+
     def mark(self, queue: Queue) -> CudaEvent:
         """Return an event that follows the work that `queue` has from us now."""
         return parting_event(queue) or CudaEvent(self).record(queue.handle)

@@ -83,6 +83,7 @@ class OpenCLBackend(KernelBackend):
     def __init__(self, index: int, hardware: Any, primitives: Primitives) -> None:
         super().__init__(index, hardware.name.strip(), hardware.global_mem_size, primitives)
         self.hardware = hardware
+        self.largest_buffer = hardware.max_mem_alloc_size
         self.compute_units = hardware.max_compute_units
         self.local_memory = hardware.local_mem_size
         self.parameter_bytes = min(hardware.max_parameter_size, 4096)
