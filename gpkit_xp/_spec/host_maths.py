@@ -181,6 +181,27 @@ def clip(a: Values, low: Values, high: Values) -> Values:
     return np.maximum(low, np.minimum(high, a))
 
 
+def fmax(a: Values, b: Values) -> Values:
+    """NumPy's own may return a signalling NaN, depending on the processor and the layout."""
+    return np.where((a > b) | np.isnan(b), a, b)
+
+
+def fmin(a: Values, b: Values) -> Values:
+    return np.where((a < b) | np.isnan(b), a, b)
+
+
+def ldexp(a: Values, b: Values) -> Values:
+    return np.ldexp(a, convert(b, dtypes.int32))
+
+
+def frexp_mantissa(a: Values) -> Values:
+    return np.frexp(a)[0]
+
+
+def frexp_exponent(a: Values) -> Values:
+    return np.where(np.isfinite(a), np.frexp(a)[1], 0).astype(a.dtype)
+
+
 def relu(a: Values) -> Values:
     return np.where(a <= 0, 0, a)
 

@@ -54,9 +54,11 @@ class Op(NamedTuple):
     real_by_scalar: str = ""
     # About how many instructions it takes. The compiler weighs that against storing a result.
     slots: int = 1
+    # Whether the interpreting kernel has this op. A long one would slow its build and every run.
+    interpreted: bool = True
 
 
-DIVISION, FUNCTION = 10, 24  # usual values of `slots`
+DIVISION, FUNCTION, LOOP = 10, 24, 300  # usual values of `slots`
 
 
 def _everywhere(expression: str) -> dict[str, Any]:
@@ -122,7 +124,7 @@ TABLE = (
     ),
     Op(
         "abs", 1, NUMERIC, COMPONENT, np.abs,
-        real="fabs(a)", integer="gk_negative(a) ? (U)0 - (U)a : (U)a",
+        real="fabs(a)", integer="gk_magnitude(a)",
         complex="gk_hypot(a.re, a.im)", half="a & 0x7fff",
     ),
     Op(
@@ -245,6 +247,36 @@ TABLE = (
     Op("logical_or", 2, BOOLEAN, BOOL, np.logical_or, boolean="a | b"),
     Op("logical_xor", 2, BOOLEAN, BOOL, np.logical_xor, boolean="a ^ b"),
     Op("logical_not", 1, BOOLEAN, BOOL, np.logical_not, boolean="!a"),
+
+    # NumPy's functions that the standard lacks.
+    Op(
+        "fmod", 2, REAL, PROMOTED, np.fmod,
+        real="fmod(a, b)", integer="gk_fmod(a, b)", slots=FUNCTION,
+    ),
+    Op("fmax", 2, REAL, PROMOTED, host.fmax, real="gk_fmax(a, b)", integer="gk_maximum(a, b)"),
+    Op("fmin", 2, REAL, PROMOTED, host.fmin, real="gk_fmin(a, b)", integer="gk_minimum(a, b)"),
+    Op("cbrt", 1, REAL_FLOATING, PROMOTED, np.cbrt, real="cbrt(a)", slots=FUNCTION),
+    _function("exp2", np.exp2),
+    Op(
+        "logaddexp2", 2, REAL_FLOATING, PROMOTED, np.logaddexp2,
+        real="gk_logaddexp2(a, b)", slots=FUNCTION,
+    ),
+    Op(
+        "heaviside", 2, REAL_FLOATING, PROMOTED, np.heaviside,
+        real="a == 0.0 ? b : a > 0.0 ? 1.0 : a < 0.0 ? 0.0 : a",
+    ),
+    Op("gcd", 2, INTEGER, PROMOTED, np.gcd, integer="gk_gcd(a, b)", slots=LOOP),
+    Op("lcm", 2, INTEGER, PROMOTED, np.lcm, integer="gk_lcm(a, b)", slots=LOOP),
+    # An op has one dtype, so these hold the exponent as a float, which the caller converts.
+    Op("ldexp", 2, REAL_FLOATING, PROMOTED, host.ldexp, real="gk_ldexp(a, b)", slots=DIVISION),
+    Op(
+        "frexp_mantissa", 1, REAL_FLOATING, PROMOTED, host.frexp_mantissa,
+        real="gk_frexp_mantissa(a)", slots=DIVISION,
+    ),
+    Op(
+        "frexp_exponent", 1, REAL_FLOATING, PROMOTED, host.frexp_exponent,
+        real="gk_frexp_exponent(a)", slots=DIVISION,
+    ),
 
     # The activations of `extensions`.
     Op("gelu", 1, REAL_FLOATING, PROMOTED, host.gelu, real="gk_gelu(a)", slots=FUNCTION),

@@ -1,6 +1,7 @@
 """Every row of the op table on every device: special values, accuracy and integer edge cases."""
 
 import itertools
+import math
 import operator
 
 import numpy as np
@@ -19,7 +20,8 @@ NAN, INF = float("nan"), float("inf")
 FLOATING = ["float32", "float64", "complex64", "complex128"]
 # These round once, so every device must give the same bits.
 EXACT = """add subtract multiply divide reciprocal square sqrt floor_divide remainder positive
-    negative abs sign conj real ceil floor trunc round copysign nextafter relu""".split()  # noqa: SIM905
+    negative abs sign conj real ceil floor trunc round copysign nextafter relu fmod heaviside ldexp
+    frexp_mantissa frexp_exponent""".split()  # noqa: SIM905
 
 
 def joined(real, imag, dtype):
@@ -107,7 +109,7 @@ def test_complex_special_values(device, dtype):
         got, want = results[op.name], on_host(op, z)
         # Where a NaN arises, the standard leaves some signs open.
         open_signs = np.isnan(z) | (np.isinf(z) & np.isnan(want))
-        if op.name in ("exp", "expm1"):
+        if op.name in ("exp", "exp2", "expm1"):
             open_signs |= np.isinf(z.imag)
         unsigned = np.where(open_signs, joined(abs(got.real), abs(got.imag), dtype), got)
         expected = np.where(open_signs, joined(abs(want.real), abs(want.imag), dtype), want)
@@ -181,6 +183,8 @@ REFERENCES = {
     **{name: getattr(np, name) for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
     "expm1": near_zero(1 / np.cumprod(_K), lambda z: np.exp(z) - 1),
     "log1p": near_zero(-((-1) ** _K) / _K, lambda z: np.log(1 + z)),
+    "cbrt": np.cbrt,
+    "exp2": np.exp2,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
 }
@@ -193,7 +197,7 @@ def test_accuracy_over_the_whole_range(device, dtype):
     wide = np.result_type(dtype, np.longdouble)
     results, limits, faults = run_ops(device, a, b), np.finfo(dtype), []
     for name, reference in (REFERENCES | BINARY_REFERENCES).items():
-        if name not in results or (name == "pow" and a.dtype.kind == "c"):
+        if name not in results or (name in ("pow", "exp2") and a.dtype.kind == "c"):
             continue
         operands = (a, b) if name in BINARY_REFERENCES else (a,)
         exact = reference(*(x.astype(wide) for x in operands))
@@ -218,12 +222,31 @@ def test_accuracy_of_ill_conditioned_functions(device, dtype):
     x, y = (v.astype(np.result_type(dtype, np.longdouble)) for v in (a, b))
     results, eps = run_ops(device, a, b), np.finfo(dtype).eps
     np.testing.assert_allclose(results["pow"], x**y, rtol=40 * eps)
+    np.testing.assert_allclose(results["exp2"], 2**x, rtol=8 * eps)
     np.testing.assert_allclose(results["multiply"], x * y, rtol=2 * eps)
     if a.dtype.kind == "f":
         total = np.log(np.exp(x) + np.exp(y))
         np.testing.assert_allclose(results["logaddexp"], total, rtol=2 * eps, atol=2 * eps)
+        total = np.log2(2**x + 2**y)
+        np.testing.assert_allclose(results["logaddexp2"], total, rtol=2 * eps, atol=2 * eps)
         gelu = x / 2 * (1 + np.tanh(np.sqrt(2 / np.longdouble(np.pi)) * (x + 0.044715 * x**3)))
         np.testing.assert_allclose(results["gelu"], gelu, rtol=60 * eps, atol=1e-18)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_exact_functions_of_numpy(device, dtype):
+    a = np.concatenate([np.repeat(special_values(dtype), 300), samples(dtype, 7)])
+    rng, span = np.random.default_rng(8), 3 * np.finfo(dtype).maxexp
+    b, exponents = rng.permutation(a), rng.integers(-span, span, a.size)
+    results = run_ops(device, a, b)
+    for name in ("fmod", "fmax", "fmin", "heaviside"):
+        np.testing.assert_array_equal(results[name], getattr(np, name)(a, b), name)
+    np.testing.assert_array_equal(results["round"], np.rint(a))
+    np.testing.assert_array_equal(
+        [results["frexp_mantissa"], results["frexp_exponent"]], np.frexp(a)
+    )
+    scaled = run_ops(device, a, exponents.astype(dtype))["ldexp"]
+    assert agree(scaled, np.ldexp(a, exponents), 0).all()
 
 
 def test_float32_sine_and_cosine_beside_every_quarter_turn(device):
@@ -255,6 +278,11 @@ INTEGER_REFERENCES = {
     "multiply": operator.mul,
     "floor_divide": lambda a, b: a // b if b else 0,
     "remainder": lambda a, b: a % b if b else 0,
+    "fmod": lambda a, b: a % (abs(b) if a > 0 else -abs(b)) if b else 0,
+    "gcd": math.gcd,
+    "lcm": math.lcm,
+    "fmax": max,
+    "fmin": min,
     "pow": lambda a, b: pow(a, max(b, 0), 2**64),
     "bitwise_left_shift": lambda a, b: a << min(max(b, 0), 64),
     "bitwise_right_shift": lambda a, b: a >> min(max(b, 0), 64),

@@ -128,6 +128,11 @@ GK_FN C gk_cexp(C z) {
     return gk_cpolar(1.0, z.re, z.im);
 }
 
+GK_FN C gk_cexp2(C z) {
+    if (z.im == 0.0) return gk_complex(exp2(z.re), z.im);
+    return gk_cexp(gk_cscale(z, R_LN2));
+}
+
 GK_COLD C gk_cexpm1(C z) {
     const C w = gk_cexp(z);
     if (!(fabs(z.re) < 1.0)) return gk_complex(w.re - 1.0, w.im);

@@ -30,6 +30,30 @@ GK_FN T gk_remainder(T a, T b) {
     return rest != 0 && gk_negative(rest ^ b) ? rest + b : rest;
 }
 
+GK_FN T gk_fmod(T a, T b) {
+    return b == 0 || (T_SIGNED && b == (T)-1) ? 0 : a % b;
+}
+
+GK_FN U gk_magnitude(T a) {
+    return gk_negative(a) ? (U)0 - (U)a : (U)a;
+}
+
+// Euclid's algorithm: at most 93 steps for 64 bits.
+GK_FN U gk_gcd(T a, T b) {
+    U x = gk_magnitude(a), y = gk_magnitude(b);
+    while (y != 0) {
+        const U rest = x % y;
+        x = y;
+        y = rest;
+    }
+    return x;
+}
+
+GK_FN U gk_lcm(T a, T b) {
+    const U divisor = gk_gcd(a, b);
+    return divisor == 0 ? 0 : gk_magnitude(a) / divisor * gk_magnitude(b);
+}
+
 GK_FN T gk_pow(T a, T b) {
     U base = (U)a, result = 1;
     if (b == 2) return (T)(base * base);

@@ -25,6 +25,31 @@ GK_FN R gk_minimum(R a, R b) {
     return a < b || a != a ? a : b;
 }
 
+// These two ignore a NaN operand, even a signalling one, which C leaves open.
+GK_FN R gk_fmax(R a, R b) {
+    return a > b || b != b ? a : b;
+}
+
+GK_FN R gk_fmin(R a, R b) {
+    return a < b || b != b ? a : b;
+}
+
+// Beyond 4096 either way, every result is 0 or infinite. NaN counts as 0, as in a cast.
+GK_FN R gk_ldexp(R a, R b) {
+    return ldexp(a, b == b ? (i32)fmin(fmax(b, -4096.0), 4096.0) : 0);
+}
+
+GK_FN R gk_frexp_mantissa(R a) {
+    i32 exponent;
+    return gk_isfinite(a) ? frexp(a, &exponent) : a;
+}
+
+GK_FN R gk_frexp_exponent(R a) {
+    i32 exponent = 0;
+    if (gk_isfinite(a)) frexp(a, &exponent);
+    return (R)exponent;
+}
+
 GK_FN R gk_nextafter(R a, R b) {
     if (a != a || b != b) return a + b;
     if (a == b) return b;
@@ -88,6 +113,11 @@ GK_FN R gk_cos(R a) {
 GK_FN R gk_logaddexp(R a, R b) {
     if (a == b) return a + R_LN2;  // also equal infinities, whose difference is NaN
     return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
+}
+
+GK_FN R gk_logaddexp2(R a, R b) {
+    if (a == b) return a + 1.0;
+    return (a > b ? a : b) + 1.4426950408889634 * log1p(exp2(-fabs(a - b)));
 }
 
 GK_FN R gk_over_one_plus(R a, R small) {
