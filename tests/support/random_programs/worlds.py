@@ -12,6 +12,7 @@ import collections
 import contextlib
 import functools
 import gc
+import traceback
 import types
 import warnings
 
@@ -96,6 +97,7 @@ class World:
         try:
             exec(code, self.scope)
         except Exception as error:
+            traceback.clear_frames(error.__traceback__)  # their arrays would burden the next run
             raise Failure(self.name, line, error) from error
 
     def close(self):
