@@ -137,6 +137,11 @@ cdef bint lies_within(View view, double least, double greatest) noexcept:
     return least <= known.least and known.greatest <= greatest
 
 
+def is_within(View view not None, double least, double greatest):
+    """`lies_within`, for Python."""
+    return lies_within(view, least, greatest)
+
+
 def note_range(View view not None, double least, double greatest):
     """Remember bounds on the elements of an integer view, if it shows all of its buffer."""
     cdef Buffer buffer = view.buffer

@@ -5,7 +5,7 @@ import pytest
 
 from gpkit_xp._backends.cuda import scans as chained
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.gpu import scans, sorts, value_range
+from gpkit_xp._backends.gpu import radix_select, scans, scatter_add, sorts, value_range
 from gpkit_xp._compiler import sources
 from gpkit_xp._runtime.tuning import HOPPER
 
@@ -40,6 +40,12 @@ CASES = [
     ("portable/sort/search.h", "contains", sorts.order_of(FLOAT16)),
     ("portable/sort/value_range.h", "find_range", code_macros(FLOAT16)),
     ("portable/sort/histogram.h", "histogram", code_macros(BOOL, SLOTS=1024)),
+    (radix_select.SELECT, "select_pass", radix_select.defines_for(FLOAT32, HOPPER.ranks)),
+    (radix_select.PARTITION, "move_to_sides", radix_select.defines_for(INT8, HOPPER.ranks)),
+    *[
+        (scatter_add.SOURCE, "scatter_add", scatter_add.defines_for(INT64, x, HOPPER.scatter_add))
+        for x in (INT8, FLOAT32, np.dtype("f8"))
+    ],
     ("cuda/sort/radix_keys.h", "decode", code_macros(INT64, KEY="u32")),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
     (

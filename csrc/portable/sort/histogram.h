@@ -6,14 +6,9 @@
 // Requires: `table` starts as zeros; n < 2^32; no group starts at `n` or beyond.
 // Keep:     a code outside the span is skipped: another thread may have changed `source`.
 
+#include "portable/atomics.h"
 #include "portable/sort/codes.h"
 #include "portable/sort/load_tile.h"
-
-#if GK_CUDA
-#define atomic_add atomicAdd
-#define atomic_max atomicMax
-#define atomic_xchg atomicExch
-#endif
 
 GK_KERNEL(GK_THREADS)
 histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least,

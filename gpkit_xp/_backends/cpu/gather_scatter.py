@@ -49,6 +49,21 @@ class HostGatherScatter(GatherScatter[Backend]):
             target.numpy()[(slice(None),) * axis + flat] = given
         return True
 
+    def sum_by_index(self, index: View, values: View, extent: int, *, trusted: bool) -> View | None:
+        key = _checked([index], [extent])
+        if key is None:
+            return None
+        # A float32 sum that is taken in order stalls, which it does not on the other devices.
+        is_float = values.dtype.kind == "f"
+        terms = values.numpy().astype(np.float64 if is_float else np.int64, copy=False)
+        sums = np.zeros((extent, terms.shape[1]), terms.dtype)
+        with np.errstate(all="ignore"):
+            if terms.shape[1] == 1:  # NumPy is far quicker on vectors
+                np.add.at(sums[:, 0], key[0], terms[:, 0])
+            else:
+                np.add.at(sums, key[0], terms)
+            return self.backend.from_numpy(sums.astype(values.dtype) if is_float else sums)
+
 
 def _checked(indices: Sequence[View], extents: Sequence[int]) -> tuple[NDArray[Any], ...] | None:
     """Return the indices as NumPy wants them, or None if one is out of range."""

@@ -34,6 +34,18 @@ class HostSorts(Sorts[Backend]):
     def contains(self, ordered: View, values: View) -> View:
         return self.backend.from_numpy(np.isin(values.numpy(), ordered.numpy()))
 
+    def select(self, rows: View, ranks: View) -> View | None:
+        if ranks.shape[0] > 1 or rows.dtype in HALF:
+            return None
+        wanted = ranks.numpy()[0]
+        return self.backend.from_numpy(np.partition(rows.numpy(), wanted, 1)[:, wanted])
+
+    def partition(self, rows: View, rank: int, kept: range, columns: bool) -> View | None:
+        if rows.dtype in HALF:
+            return None
+        arranged = (np.argpartition if columns else np.partition)(rows.numpy(), rank, 1)
+        return self.backend.from_numpy(arranged[:, kept.start : kept.stop])
+
 
 def _has_distinct_ties(values: NDArray[Any]) -> bool:
     return bool(np.isnan(values).any() or np.signbit(values[values == 0]).any())

@@ -16,6 +16,7 @@ from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_indexed, copy_lines
+from .scatter_add import sum_by_index
 
 
 class Flag(Protocol):
@@ -90,6 +91,11 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
             lookup = self._keep_last(lookup)
         copy_lines(values, target, axis, len(indices), lookup, scatters=True)
         return True
+
+    def sum_by_index(self, index: View, values: View, extent: int, *, trusted: bool) -> View | None:
+        flag = None if trusted else self.new_flag()
+        sums = sum_by_index(self.backend, index, values, extent, flag)
+        return None if flag and flag.is_set() else sums
 
     def _check(
         self, indexed: View, axis: int, index: View, flag: Flag | None, gathered: View | None

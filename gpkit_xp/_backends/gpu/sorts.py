@@ -8,7 +8,7 @@ from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
-from . import value_range
+from . import radix_select, value_range
 from .backend import KernelBackend
 from .histogram import histogram
 
@@ -42,6 +42,16 @@ class GpuSorts(Sorts[KernelBackend]):
 
     def histogram(self, values: View, detail: Detail) -> Histogram | None:
         return histogram(self.backend, values, detail)
+
+    def select(self, rows: View, ranks: View) -> View | None:
+        if not radix_select.beats_sorting(self.backend, rows, ranks.shape[1]):
+            return None
+        return radix_select.select(self.backend, rows, ranks)
+
+    def partition(self, rows: View, rank: int, kept: range, columns: bool) -> View | None:
+        if not radix_select.beats_sorting(self.backend, rows, 1):
+            return None
+        return radix_select.partition(self.backend, rows, rank, kept, columns)
 
     def _bisect(self, name: str, dtype: DType, ordered: View, values: View, *more: bool) -> View:
         backend = self.backend

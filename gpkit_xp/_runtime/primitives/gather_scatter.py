@@ -38,6 +38,15 @@ class GatherScatter(Family[B]):
         """
         raise NotImplementedError
 
+    def sum_by_index(self, index: View, values: View, extent: int, *, trusted: bool) -> View | None:
+        """Return `extent` rows: for each, the sum of the rows of `values` whose `index` it is.
+
+        `index` is a contiguous vector. `values` is a matrix, not empty, of float32, float64 or
+        integers, whose sums are int64. Every run gives the same bits. The result is None if an
+        index is out of range.
+        """
+        raise NotImplementedError
+
 
 def taken_shape(source: View, axis: int, indices: Sequence[View]) -> tuple[int, ...]:
     """Return the shape of `GatherScatter.take(source, axis, indices)`."""

@@ -51,3 +51,19 @@ class Sorts(Family[B]):
     def histogram(self, values: View, detail: Detail) -> Histogram | None:
         """Count a vector of integers or bools, or return None if sorting it is the better way."""
         return None
+
+    def select(self, rows: View, ranks: View) -> View | None:
+        """Return the elements that a sort of each row would put at `ranks`; a zero has any sign.
+
+        `ranks` is an int64 matrix with a row for each of `rows`, or one for all. The result is None
+        if sorting is the better way.
+        """
+        raise NotImplementedError
+
+    def partition(self, rows: View, rank: int, kept: range, columns: bool) -> View | None:
+        """Put the element of `rank` in its place in each row, with the lesser ones before it.
+
+        Return the `kept` places: their elements, or the int64 `columns` that they came from. Every
+        run gives the same arrangement. The result is None if sorting is the better way.
+        """
+        raise NotImplementedError

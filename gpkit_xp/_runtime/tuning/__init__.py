@@ -10,8 +10,10 @@ from typing import NamedTuple
 from .algorithms import (
     GatherTuning,
     HistogramTuning,
+    RankTuning,
     SamplingTuning,
     ScanTuning,
+    ScatterAddTuning,
     SelectionTuning,
     SortTuning,
     TransferTuning,
@@ -41,6 +43,8 @@ class Tuning(NamedTuple):
     scan: ScanTuning = ScanTuning()
     sort: SortTuning = SortTuning()
     histogram: HistogramTuning = HistogramTuning()
+    ranks: RankTuning = RankTuning()
+    scatter_add: ScatterAddTuning = ScatterAddTuning()
     selection: SelectionTuning = SelectionTuning()
     gather: GatherTuning = GatherTuning()
     sampling: SamplingTuning = SamplingTuning()

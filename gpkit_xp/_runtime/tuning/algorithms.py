@@ -77,6 +77,36 @@ class HistogramTuning(NamedTuple):
     slots: int = 1024
 
 
+class RankTuning(NamedTuple):
+    """Finding the elements of given ranks, and partitions. Reasoned, not measured."""
+
+    # A row of up to this length is sorted on the chip in one launch, which is quicker.
+    selected_above: int = 2816
+    # Each rank has 1 KB of counts in group memory, of which OpenCL promises 32. More are sorted.
+    most_ranks: int = 24
+    # Loads that a thread has in flight: latency against registers.
+    items: int = 8
+    # Groups share the rows until there are so many. More hide latency, but each hands in counts.
+    groups_per_unit: int = 4
+    # A row of so many tiles keeps one group, which then needs one launch for all its passes.
+    whole_row_tiles: int = 8
+
+
+class ScatterAddTuning(NamedTuple):
+    """Sums by index. Reasoned, not measured."""
+
+    # Loads that a thread has in flight: latency against registers.
+    items: int = 8
+    # Sums of 8 bytes that a group keeps on its own. OpenCL promises room for no more.
+    slots: int = 4096
+    # Each group clears and hands in those sums, so it should load so many times,
+    least_turns: int = 2
+    # and there should be no more groups than run at once, which registers limit.
+    groups_per_unit: int = 3
+    # With more rows than this for each index, sorting the indices beats a sum for every row.
+    rows_per_index: int = 16
+
+
 class SelectionTuning(NamedTuple):
     """Selection by a mask."""
 
