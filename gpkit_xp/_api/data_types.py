@@ -56,14 +56,15 @@ def convert(x: Array, dtype: DType, backend: Backend) -> Array:
     source = backend_of(x)
     if source is backend:
         return cast(x, dtype)
+    cause = f"a conversion to {backend.device}"
     if dtype == x.dtype:
-        return move(x, backend)
+        return move(x, backend, cause)
     # Send the narrower of the two dtypes, if both devices have it.
     if not backend.supports(x.dtype) or (
         dtype.itemsize < x.dtype.itemsize and source.supports(dtype)
     ):
-        return move(cast(x, dtype), backend)
-    return cast(move(x, backend), dtype)
+        return move(cast(x, dtype), backend, cause)
+    return cast(move(x, backend, cause), dtype)
 
 
 def astype(

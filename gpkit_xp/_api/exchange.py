@@ -65,7 +65,7 @@ def from_dlpack(
             f"from_dlpack: copy=False forbids a copy, but x is on {shared.device} and is wanted "
             f"on {target.device}; pass copy=None"
         )
-    return move(shared, target)
+    return move(shared, target, "from_dlpack")
 
 
 class _CopyNeeded(BufferError, ValueError):
@@ -194,7 +194,7 @@ def export_dlpack(
     versioned = max_version is not None and _pair("__dlpack__", max_version, "max_version")[0] >= 1
     source = backend_of(x)
     if dl_device == _HOST and source.kind != "cpu" and copy is not False:
-        return dlpack.export_download(source.to_numpy(for_read(x)), versioned)
+        return dlpack.export_download(source.to_numpy_for("__dlpack__", for_read(x)), versioned)
     backend = source if dl_device is None else _requested_backend(dl_device, x)
     control = backend.get(Control)
     has_streams = control.stream_number() is not None
@@ -213,7 +213,7 @@ def export_dlpack(
         raise BufferError(f"__dlpack__: copy=False forbids a copy, but {reason}")
     copied = bool(reason or copy)
     if copied:
-        x = cast(x, x.dtype) if backend is source else move(x, backend)
+        x = cast(x, x.dtype) if backend is source else move(x, backend, "__dlpack__")
     lease = Lease(for_read(x))
     view = lease.view
     if has_streams and isinstance(stream, int):

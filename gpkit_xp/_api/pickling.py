@@ -68,6 +68,6 @@ _load_array.__module__ = "gpkit_xp"
 
 
 def reduce_array(x: Array, protocol: int) -> tuple[Callable[..., Array], tuple[Any, ...]]:
-    raw = backend_of(x).to_numpy(for_read(x)).reshape(-1).view(np.uint8)
+    raw = backend_of(x).to_numpy_for("pickling", for_read(x)).reshape(-1).view(np.uint8)
     data = pickle.PickleBuffer(raw.data) if protocol >= 5 else raw.tobytes()
     return _load_array, (_VERSION, x.dtype.name, x.shape, str(x.device), data)

@@ -6,8 +6,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .._backends import get_backend
-from .._core import Array, backend_of, for_read, wrap
+from .._core import Array, backend_of, for_read, unwrap, wrap
 from .._core.sharing import import_buffer
+from .._runtime import host_copies
 from .._runtime.backend import Backend
 from .._runtime.view import view_over
 from ._checks import require_dtype
@@ -47,13 +48,18 @@ def share_or_upload(values: NDArray[Any], backend: Backend) -> Array:
     return wrap(view_over(buffer, offset, values.dtype, values.shape, strides, readonly))
 
 
-def move(x: Array, backend: Backend) -> Array:
-    """Return `x` if it is on `backend`, and else a copy there. `backend` must have its dtype."""
+def move(x: Array, backend: Backend, cause: str | None) -> Array:
+    """Return `x` if it is on `backend`, and else a copy there. `backend` must have its dtype.
+
+    `host_copies` reports a download as the work of `cause`, unless that is None.
+    """
     source = backend_of(x)
     if source is backend:
         return x
     if source.kind == "cpu":
         return upload(for_read(x).numpy(), backend)
+    if cause is not None:
+        host_copies.report(unwrap(x), cause)
     return share_or_upload(source.to_numpy(for_read(x)), backend)
 
 
@@ -63,7 +69,7 @@ def to_device(x: Array, device: Any, stream: Any) -> Array:
     source, target = backend_of(x), get_backend(device)
     require_dtype("to_device", x.dtype, target)
     if stream is None:
-        return move(x, target)
+        return move(x, target, None)
     if "cuda" not in (source.kind, target.kind):
         raise ValueError(
             f"to_device: neither {source.device} nor {target.device} has streams, "
@@ -74,6 +80,6 @@ def to_device(x: Array, device: Any, stream: Any) -> Array:
     # Waiting on both sides orders the copy with the work of every stream, this one included.
     for_read(x)
     source.wait()
-    moved = move(x, target)
+    moved = move(x, target, None)
     target.wait()
     return moved

@@ -434,7 +434,8 @@ cdef class Array:
             return np.array(for_export(self).numpy(), dtype=dtype, copy=copy)
         if copy is not None and not copy:
             raise ValueError(f"__array__: an array on {self.device} reaches NumPy only as a copy")
-        return np.asarray(backend.to_numpy(ready(self.view, "its value is read")), dtype=dtype)
+        values = backend.to_numpy_for("__array__", ready(self.view, "its value is read"))
+        return np.asarray(values, dtype=dtype)
 
     def __repr__(self):
         return delegates.describe(self)

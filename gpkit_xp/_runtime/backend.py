@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._spec import dtypes
 from .._spec.dtypes import DType
-from . import trace
+from . import host_copies, trace
 from .memory import Pool
 from .runtime import Queue, Runtime
 from .steps import Plan
@@ -180,6 +180,11 @@ class Backend(Runtime):
             self.download(target, source)
             self._trace_transfer("download", source)
         return target
+
+    def to_numpy_for(self, cause: str, source: View) -> NDArray[Any]:
+        """`to_numpy` for a user's data, which `host_copies` reports as the work of `cause`."""
+        host_copies.report(source, cause)
+        return self.to_numpy(source)
 
     def calling(self) -> None:
         """Tell `explain` that a call of a maths library, or a transfer, begins."""

@@ -23,6 +23,18 @@ class LinAlgError(np.linalg.LinAlgError):
     __module__ = "gpkit_xp.extensions"
 
 
+class HostCopyError(RuntimeError):
+    """An array was about to be copied to the host under `host_copies("error")`."""
+
+    __module__ = "gpkit_xp.extensions"
+
+
+class HostCopyWarning(RuntimeWarning):
+    """An array is copied to the host under `host_copies("warn")`."""
+
+    __module__ = "gpkit_xp.extensions"
+
+
 def allow_extra(error: type[Exception], name: str, what: str, portable: str) -> None:
     """Permit `what`, one of the documented extras, or raise `error` under `GPKIT_STRICT=1`."""
     if os.environ.get("GPKIT_STRICT", "0") not in ("", "0"):

@@ -5,7 +5,7 @@ import typing as _typing
 
 from .._spec import dtypes as _dtypes
 from .._spec.dtypes import float16
-from .._spec.errors import CompileError, DeviceError, LinAlgError
+from .._spec.errors import CompileError, DeviceError, HostCopyError, HostCopyWarning, LinAlgError
 from . import random
 from ._activations import gelu, relu, rsqrt, sigmoid
 from ._devices import (
@@ -29,20 +29,21 @@ from ._runtime import (
     evaluate,
     exclusive,
     from_numpy,
+    host_copies,
     synchronize,
     to_numpy,
 )
 from ._streams import Event, Stream
 
 __all__ = [
-    "CompileError", "Device", "DeviceError", "Event", "LinAlgError", "Line", "Report", "Step",
-    "Stream",
+    "CompileError", "Device", "DeviceError", "Event", "HostCopyError", "HostCopyWarning",
+    "LinAlgError", "Line", "Report", "Step", "Stream",
     "bias_add_inplace", "counters", "default_device", "dequantize_fp8", "empty_cache", "evaluate",
     "exclusive", "explain", "float16", "fp8_scale_shapes", "from_numpy", "gelu",
-    "get_device_capabilities", "get_device_info", "is_cuda_available", "is_fp8_available",
-    "is_nvrtc_available", "jit", "layernorm", "linear_bias_gelu", "matmul", "matmul_fp8",
-    "memory_info", "quantize_fp8", "random", "relu", "rmsnorm", "rsqrt", "set_memory_limit",
-    "sigmoid", "softmax", "synchronize", "to_numpy",
+    "get_device_capabilities", "get_device_info", "host_copies", "is_cuda_available",
+    "is_fp8_available", "is_nvrtc_available", "jit", "layernorm", "linear_bias_gelu", "matmul",
+    "matmul_fp8", "memory_info", "quantize_fp8", "random", "relu", "rmsnorm", "rsqrt",
+    "set_memory_limit", "sigmoid", "softmax", "synchronize", "to_numpy",
 ]  # fmt: skip
 
 # These import the optional package ml_dtypes, so they are made on first use.

@@ -1,6 +1,6 @@
 """When work runs, where it runs, and moving values to and from the host."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from .._backends import Device, backends_in_use, get_backend
 from .._core import Array, dlpack, evaluate
 from .._core.sharing import Exclusive
 from .._runtime.backend import Backend
-from ._scopes import DeviceScope
+from .._runtime.host_copies import MODES
+from ._scopes import DeviceScope, HostCopiesScope
 
 __all__ = [
     "Device",
@@ -20,6 +21,7 @@ __all__ = [
     "evaluate",
     "exclusive",
     "from_numpy",
+    "host_copies",
     "synchronize",
     "to_numpy",
 ]
@@ -83,6 +85,22 @@ def exclusive(*arrays: Array) -> Exclusive:
     for x in arrays:
         require_array("exclusive", x, argument="each argument")
     return Exclusive([_core.unwrap(x) for x in arrays])
+
+
+def host_copies(mode: Literal["allow", "warn", "error"], /) -> HostCopiesScope:
+    """Warn of, or refuse, each download of more than 16 elements inside a `with` block.
+
+    It catches `__array__`, DLPack, pickling and any route of ours by the host, whichever library
+    asks, and names the line. `to_numpy`, `to_device` and printing are exempt. The block applies to
+    this thread or asyncio task; `GPKIT_HOST_COPIES` sets the mode of the whole process.
+
+    >>> with xp.extensions.host_copies("error"):
+    ...     float(xp.sum(xp.ones(1000)))
+    1000.0
+    """
+    if not isinstance(mode, str) or mode not in MODES:
+        raise ValueError(f"host_copies: mode must be 'allow', 'warn' or 'error', got {mode!r}")
+    return HostCopiesScope(mode)
 
 
 def from_numpy(array: NDArray[Any], /, *, device: Device | str | None = None) -> Array:

@@ -10,6 +10,7 @@ from contextlib import ContextDecorator
 
 from .._backends import get_backend, override
 from .._core import flush
+from .._runtime import host_copies
 
 
 cdef class QueueScope:
@@ -67,3 +68,20 @@ class DeviceScope(ContextDecorator):
 
     def __exit__(self, *exception):
         override.reset(self._tokens.pop())
+
+
+class HostCopiesScope(ContextDecorator):
+    """Sets what a download does in this thread or task, in a block or a decorated function."""
+
+    def __init__(self, mode):
+        self._mode = mode
+        self._tokens = []
+
+    def _recreate_cm(self):
+        return HostCopiesScope(self._mode)
+
+    def __enter__(self):
+        self._tokens.append(host_copies.mode.set(self._mode))
+
+    def __exit__(self, *exception):
+        host_copies.mode.reset(self._tokens.pop())
