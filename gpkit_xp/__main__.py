@@ -44,7 +44,7 @@ def _versions() -> Iterator[str]:
     with contextlib.suppress(DeviceError):
         yield f"NVIDIA driver for CUDA {libcuda.version()}"
     with contextlib.suppress(DeviceError):
-        yield compiler.identity()
+        yield compiler.library().identity
 
 
 def _find_devices() -> tuple[list[str], list[str]]:

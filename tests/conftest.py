@@ -7,6 +7,8 @@ one of its parameters.
 """
 
 import os
+import subprocess
+from pathlib import Path
 
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
@@ -128,6 +130,21 @@ def lower(request, device, retune):
     if request.param == "lowered":
         return retune
     return lambda family, **fields: getattr(get_backend(device).tuning, family)
+
+
+@pytest.fixture(scope="session")
+def stub(tmp_path_factory):
+    """The environment of a process whose driver is `stub_driver.c`."""
+    folder = tmp_path_factory.mktemp("driver")
+    source = Path(__file__).parent / "backends" / "stub_driver.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libcuda.so.1", source], check=True)
+    return {
+        "LD_LIBRARY_PATH": folder,
+        "OCL_ICD_VENDORS": folder,  # which has no OpenCL driver
+        "GPKIT_CACHE_DIR": folder / "cache",
+        "GPKIT_DEVICE": None,
+        "CUDA_VISIBLE_DEVICES": None,
+    }
 
 
 @pytest.fixture

@@ -1,13 +1,17 @@
 """The disk cache of built kernels. It is only ever a saving: every fault in it reads as a miss.
 
 An entry is one file, named by its key and published by rename, that starts with a checksum.
+Workers import this: see `worker.py`.
 """
 
 import contextlib
+import fcntl
 import hashlib
+import io
 import os
 import stat
 import threading
+import time
 from pathlib import Path
 
 LIMIT = 256 << 20  # bytes; the entries that were used longest ago go first
@@ -43,6 +47,40 @@ def load(key: str) -> bytes | None:
     with contextlib.suppress(OSError):
         os.utime(folder / key)
     return payload
+
+
+def touch(key: str) -> bool:
+    """Count the entry as used now. Return whether there is one."""
+    try:
+        os.utime(directory() / key)
+    except OSError:
+        return False
+    return True
+
+
+def discard(key: str) -> None:
+    """Remove the entry, if there is one."""
+    with contextlib.suppress(OSError):
+        (directory() / key).unlink()
+
+
+def claim(key: str, patience: float = 0.0) -> io.FileIO | None:
+    """Tell other processes that this one is at work on `key`, until it closes the result or ends.
+
+    Return None if the disk does not allow that, or if another process still has the claim after
+    `patience` seconds. A process holds one claim at a time.
+    """
+    deadline = time.monotonic() + patience
+    with contextlib.suppress(OSError), contextlib.ExitStack() as unless_claimed:
+        prepare()
+        claims = unless_claimed.enter_context(io.FileIO(directory() / "claims", "a"))
+        while not _lock_byte(claims, int(key[:12], 16)):
+            if time.monotonic() >= deadline:
+                return None
+            time.sleep(0.01)
+        unless_claimed.pop_all()
+        return claims
+    return None
 
 
 def store(key: str, payload: bytes) -> None:
@@ -82,6 +120,14 @@ def entries() -> list[tuple[float, int, str]]:
                 status = item.stat(follow_symlinks=False)
                 found.append((status.st_mtime, status.st_size, item.path))
     return sorted(found)
+
+
+def _lock_byte(file: io.FileIO, position: int) -> bool:
+    try:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, position)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
 
 
 def _prune(limit: int) -> None:

@@ -1,15 +1,36 @@
 """Reads the files of `csrc/` and assembles them into one self-contained translation unit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel has the sources inside the package; a checkout has them beside it.
 ROOT = _PACKAGE / "_csrc" if (_PACKAGE / "_csrc").is_dir() else _PACKAGE.parent / "csrc"
 
 _INCLUDE = re.compile(r'^#include "([^"]+)"$', re.MULTILINE)
+
+
+class Variant(NamedTuple):
+    """A file of `csrc/`, and all else that decides what is built from it."""
+
+    path: str
+    defines: tuple[tuple[str, object], ...]
+    preamble: str
+    options: tuple[str, ...]
+
+
+# What one run of a compiler builds. A string is a generated source.
+Source: TypeAlias = Variant | str
+
+
+def variant(
+    path: str, preamble: str = "", options: Sequence[str] = (), **defines: object
+) -> Variant:
+    """Return `csrc/<path>` with `defines` as macros, after the generated `preamble`."""
+    return Variant(path, tuple(defines.items()), preamble, tuple(options))
 
 
 @cache
@@ -41,3 +62,11 @@ def join(defines: Mapping[str, object], *texts: str) -> str:
 def assemble(path: str, defines: Mapping[str, object], preamble: str = "") -> str:
     """Return the `defines` as macros, the prelude, the generated `preamble`, then `csrc/<path>`."""
     return join(defines, preamble, read(path))
+
+
+def unit_of(source: Source, common: Mapping[str, object]) -> tuple[str, tuple[str, ...]]:
+    """Return the text of `source` with a device's `common` macros, and the compiler's options."""
+    if isinstance(source, str):
+        return macros(common) + source, ()
+    defines = {**common, **dict(sorted(source.defines))}
+    return assemble(source.path, defines, source.preamble), source.options

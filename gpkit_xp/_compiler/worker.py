@@ -1,57 +1,53 @@
-"""Builds kernels in the background, one at a time, on a thread that lives while there is work."""
+"""What a worker process does: it takes orders from its parent, and builds each into the cache.
 
-import atexit
+It starts without the package's `__init__` and without site-packages, so this module and those that
+it imports use the standard library alone.
+"""
+
 import contextlib
 import os
-import threading
-from collections import deque
-from collections.abc import Callable
+import pickle
+import sys
+from typing import NamedTuple
 
-_tasks: deque[Callable[[], None]] = deque()
-# Held by the thread that runs tasks. Nothing else records that thread, so Ctrl-C cannot lose it.
-_turn = threading.Lock()
-_closed = False
+from . import cache, nvrtc
 
-
-def submit(task: Callable[[], None]) -> None:
-    """Run `task`, which must not raise, after the earlier ones. At exit it may never run."""
-    _tasks.append(task)
-    with contextlib.suppress(RuntimeError):  # out of threads, or the interpreter is shutting down
-        threading.Thread(target=_work, name="gpkit_xp-compiler", daemon=True).start()
+_PATIENCE = 5.0  # seconds to wait for another worker that has the same kernel in hand
 
 
-def finish() -> None:
-    """Return when every submitted task has run."""
-    with _turn:
-        _run_tasks()
-    _work()  # a thread that came meanwhile has left its task to this one
+class Order(NamedTuple):
+    """One run of NVRTC, and where its result belongs."""
+
+    library: str
+    source: str
+    flags: tuple[str, ...]
+    cache_root: str
+    key: str
 
 
-def _work() -> None:
-    while _tasks and not _closed and _turn.acquire(blocking=False):
+def serve(niceness: int) -> None:
+    """Answer each order with a binary or with `Rejected`, until the parent ends."""
+    with contextlib.suppress(OSError):
+        os.nice(niceness)
+        with open("/proc/self/oom_score_adj", "w") as score:
+            score.write("1000")  # if memory runs out, the system kills this before the program
+    while True:
         try:
-            _run_tasks()
-        finally:
-            _turn.release()
+            order = pickle.load(sys.stdin.buffer)
+            sys.stdout.buffer.write(pickle.dumps(_fill(order)))
+            sys.stdout.buffer.flush()
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            return
 
 
-def _run_tasks() -> None:
-    while _tasks and not _closed:
-        _tasks.popleft()()
-
-
-@atexit.register
-def _close() -> None:
-    # A compiler that is still running when its library's destructors run would crash the process.
-    global _closed
-    _closed = True
-    finish()
-
-
-def _after_fork() -> None:
-    global _turn
-    _turn = threading.Lock()
-    _tasks.clear()
-
-
-os.register_at_fork(after_in_child=_after_fork)
+def _fill(order: Order) -> bytes | nvrtc.Rejected:
+    os.environ["GPKIT_CACHE_DIR"] = order.cache_root
+    with cache.claim(order.key, _PATIENCE) or contextlib.nullcontext():
+        binary = cache.load(order.key)
+        if binary is None:
+            try:
+                binary = nvrtc.compile_cubin(order.library, order.source, order.flags)
+            except nvrtc.Rejected as rejection:
+                return rejection
+            cache.store(order.key, binary)
+        return binary

@@ -25,6 +25,7 @@ cdef class Runtime:
     cdef public object device
     cdef public bint fuses, has_float64
     cdef public Py_ssize_t launches, compiles
+    cdef public Py_ssize_t builds_done  # grows, on any thread, once a build's kernels can be had
     cdef public Py_ssize_t next_pace  # the count of launches at which `pace` is due
     cdef public Py_ssize_t largest_buffer  # in bytes; the driver may refuse any larger one
     cdef public object failure

@@ -22,6 +22,7 @@ class Runtime:
     largest_buffer: int
     launches: int
     compiles: int
+    builds_done: int
     next_pace: int
     failure: str | None
     default_queue: Queue

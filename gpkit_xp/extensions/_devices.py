@@ -66,7 +66,7 @@ def is_nvrtc_available() -> bool:
     from .._backends.cuda import compiler
 
     try:
-        compiler.load()
+        compiler.library()
     except DeviceError:
         return False
     return True

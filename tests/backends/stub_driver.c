@@ -15,7 +15,7 @@ typedef struct { char *start; size_t size; int type, gpu; } Block;
 
 int stub_launch_status;
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
-_Atomic long stub_device_syncs, stub_per_thread_copies;
+_Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules;
 
 static Block blocks[BLOCKS];
 static char contexts[8];
@@ -140,10 +140,10 @@ int cuPointerGetAttributes(unsigned count, int *attributes, int **values, char *
 }
 
 int cuModuleLoadData(void **module, const char *image) {
-    IN_CONTEXT;
-    *module = current;
-    return memcmp(image, "\177ELF", 4) ? INVALID_VALUE : 0;
+    return memcmp(image, "\177ELF", 4) ? INVALID_VALUE : create(module, &stub_modules);
 }
+
+int cuModuleUnload(void *module) { IN_CONTEXT; return destroy(module, &stub_modules); }
 
 int cuModuleGetFunction(void **function, void *module, const char *name) {
     *function = module;
@@ -153,9 +153,9 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
 int cuFuncGetAttribute(int *value, int attribute, void *function) { *value = 1024; return 0; }
 int cuFuncSetAttribute(void *function, int attribute, int value) { return 0; }
 
-int cuLaunchKernel(char *function) {
+int cuLaunchKernel(char **function) {
     stub_launches++;
-    return function == current ? stub_launch_status : INVALID_CONTEXT;
+    return *function == current ? stub_launch_status : INVALID_CONTEXT;
 }
 
 int cuStreamCreate(void **stream, unsigned flags) { return create(stream, &stub_streams); }

@@ -1,8 +1,6 @@
 """The cuda backend's host code, and each way in which CUDA can be missing, on a stub driver."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 from processes import finish, run, script, start
@@ -39,21 +37,6 @@ TRANSFER_TUNING = """
 from gpkit_xp._runtime.tuning import HOPPER
 TUNING = HOPPER.transfer
 """
-
-
-@pytest.fixture(scope="module")
-def stub(tmp_path_factory):
-    """The environment of a process whose driver is `stub_driver.c`."""
-    folder = tmp_path_factory.mktemp("driver")
-    source = Path(__file__).with_name("stub_driver.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libcuda.so.1", source], check=True)
-    return {
-        "LD_LIBRARY_PATH": folder,
-        "OCL_ICD_VENDORS": folder,  # which has no OpenCL driver
-        "GPKIT_CACHE_DIR": folder / "cache",
-        "GPKIT_DEVICE": None,
-        "CUDA_VISIBLE_DEVICES": None,
-    }
 
 
 def test_import_loads_no_driver_and_no_optional_package(stub):

@@ -6,33 +6,22 @@ import stat
 from pathlib import Path
 
 import pytest
+from echo import Echo
 from processes import finish, run, script
 
-from gpkit_xp._backends.gpu.backend import KernelBackend
-from gpkit_xp._compiler import cache
+from gpkit_xp._backends.cuda.architecture import Architecture
+from gpkit_xp._compiler import cache, sources
 from gpkit_xp._spec.errors import DeviceError
 
 pytestmark = pytest.mark.devices("cpu")
 
 
-class Echo(KernelBackend):
-    """A device whose programs are their sources."""
-
-    def __init__(self, toolchain="compiler 1, arch 1"):
-        super().__init__(0, "echo", 0, {})
-        self.toolchain = lambda: toolchain
-
-    def build(self, source, options):
-        return source, source.encode()
-
-    def load(self, binary, options):
-        return binary.decode()
-
-
 def compiles(source="source", options=(), **device):
     """How many times a new process would run the compiler to get this program."""
     backend = Echo(**device)
-    assert backend.program(source, options) == backend.program(source, options) == source
+    wanted = sources.variant("portable/divide.h", source, options)
+    assert backend.program(wanted) is backend.program(wanted)
+    assert source in backend.program(wanted)
     return backend.compiles
 
 
@@ -50,11 +39,8 @@ def test_the_key_is_source_flags_and_toolchain():
 
 
 def test_the_cuda_toolchain_names_compiler_flags_and_architecture():
-    from gpkit_xp._backends.cuda.backend import CudaBackend
-
-    backend = CudaBackend.__new__(CudaBackend)
-    backend.arch = "86"
-    assert {"NVRTC", "sm_86", "--fmad=false"} <= set(backend.toolchain().split())
+    words = Architecture((8, 6)).toolchain().split()
+    assert {"NVRTC", "sm_86", "--fmad=false"} <= set(words)
 
 
 def test_only_the_user_can_reach_it(folder):
@@ -126,6 +112,20 @@ def test_a_home_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     assert cache.directory().is_relative_to(tmp_path / "home")
     assert [compiles(), compiles()] == [1, 1]
+
+
+def test_a_claim_keeps_other_processes_off_that_key_until_it_is_closed():
+    first, second = cache.key("first"), cache.key("second")
+    code = f"""
+    from gpkit_xp._compiler import cache
+    for key in {first, second}:
+        claim = cache.claim(key, 0.05)
+        print(claim is not None)
+        claim and claim.close()
+    """
+    with cache.claim(first):
+        assert run(code).split() == ["False", "True"]
+    assert run(code).split() == ["True", "True"]
 
 
 def test_eight_processes_fill_and_prune_it_at_once():

@@ -164,7 +164,7 @@ def test_ctrl_c_in_the_first_run_of_nvrtc_is_a_keyboard_interrupt():
     from gpkit_xp._backends.cuda import compiler
     signal.signal(signal.SIGINT, signal.default_int_handler)
     slow_to_parse = "".join(f"template <int> struct S{n} {{}};" for n in range(20_000))
-    compiler.load()
+    compiler.library()
     try:
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         compiler.compile_cubin(slow_to_parse)
@@ -179,24 +179,6 @@ def test_ctrl_c_in_the_first_run_of_nvrtc_is_a_keyboard_interrupt():
         print("interrupted")
     """
     assert run(code) == "interrupted\n" * 2
-
-
-def test_exit_waits_for_a_build_whose_start_was_interrupted():
-    code = """
-    import threading
-    from gpkit_xp._compiler import worker
-    start, began = threading.Thread.start, threading.Event()
-    def interrupted(thread):
-        start(thread)
-        began.wait()
-        raise KeyboardInterrupt
-    threading.Thread.start = interrupted
-    try:
-        worker.submit(lambda: (began.set(), threading.Event().wait(0.2), print("built")))
-    except KeyboardInterrupt:
-        pass
-    """
-    assert run(code) == "built\n"
 
 
 def test_exit_with_work_pending_is_quiet(device):

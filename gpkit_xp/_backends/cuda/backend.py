@@ -1,33 +1,33 @@
 """One NVIDIA GPU: its primary context, memory, copies and kernels."""
 
+import contextlib
 import ctypes
 import os
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from ctypes import c_int, c_size_t, c_void_p
 from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._runtime import tuning
 from ..._runtime.backend import Primitives
 from ..._runtime.launch import Kernel
 from ..._runtime.runtime import Queue
 from ..._runtime.view import View
 from ..._spec.errors import DeviceError
-from ..gpu.backend import KernelBackend
 from . import compiler
+from .architecture import OLDEST, Architecture
 from .driver import libcuda, native
 from .driver.copier import Copier
-from .driver.kernel import CudaKernel
+from .driver.kernel import CudaKernel, Module
 from .driver.streams import CudaEvent, parting_event
 
 # Values of CUdevice_attribute.
-SHARED_PER_BLOCK, MULTIPROCESSORS, MAJOR, MINOR, SHARED_OPT_IN = 8, 16, 75, 76, 97
+MULTIPROCESSORS, MAJOR, MINOR, SHARED_OPT_IN = 16, 75, 76, 97
 _DYNAMIC_SHARED = 8  # of CUfunction_attribute
-_OLDEST = (7, 5)  # the compute capability where NVRTC 13 starts
+_MOST_UNUSED = 256  # modules that may wait for the program to synchronize
 
 
 def count() -> int:
@@ -42,16 +42,19 @@ def create(index: int) -> "CudaBackend":
     from .primitives import PRIMITIVES  # their modules import this one
 
     native.bind(libcuda.address_of)
-    compiler.identity()  # without NVRTC the device is of no use
+    compiler.library()  # without NVRTC the device is of no use
     return CudaBackend(index, PRIMITIVES)
 
 
-class CudaBackend(KernelBackend):
-    """A GPU. Its context, which takes time and memory, is made when it first has work."""
+def _drain(items: deque[int]) -> Iterator[int]:
+    """Take out each of `items`, which other threads may be doing too."""
+    with contextlib.suppress(IndexError):
+        while True:
+            yield items.popleft()
 
-    kind = "cuda"
-    parameter_bytes = 4096
-    array_bytes = 8
+
+class CudaBackend(Architecture):
+    """A GPU. Its context, which takes time and memory, is made when it first has work."""
 
     def __init__(self, index: int, primitives: Primitives) -> None:
         self.driver = libcuda.library()
@@ -59,19 +62,15 @@ class CudaBackend(KernelBackend):
         name = ctypes.create_string_buffer(256)
         self.driver.cuDeviceGetName(name, len(name), self._ordinal)
         capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
-        super().__init__(index, name.value.decode(), capacity, primitives)
-        self.has_float64 = True
-        self.compute_units = self.attribute(MULTIPROCESSORS)
-        self.local_memory = self.attribute(SHARED_PER_BLOCK)
-        self.capability = major, minor = self.attribute(MAJOR), self.attribute(MINOR)
-        if self.capability < _OLDEST:
+        capability = major, minor = self.attribute(MAJOR), self.attribute(MINOR)
+        super().__init__(capability, index, name.value.decode(), capacity, primitives)
+        if capability < OLDEST:
             raise DeviceError(
                 f"cuda:{index}, {self.name}, has compute capability {major}.{minor} and gpkit_xp "
-                f"needs {_OLDEST[0]}.{_OLDEST[1]}; use the opencl device for this GPU"
+                f"needs {OLDEST[0]}.{OLDEST[1]}; use the opencl device for this GPU"
             )
-        self.arch = "90a" if self.capability == (9, 0) else f"{major}{minor}"
-        self.tuning = tuning.for_cuda(self.capability)
-        self.group_size = self.tuning.group_size
+        self.compute_units = self.attribute(MULTIPROCESSORS)
+        self._unused_modules: deque[int] = deque()  # no kernel of theirs can be launched any more
         self._cache_droppers: list[Callable[[], object]] = []
         self._foreign: deque[tuple[CudaEvent, object]] = deque()  # an event, and what waits for it
 
@@ -138,7 +137,7 @@ class CudaBackend(KernelBackend):
         """Free a driver object. It never raises, and does nothing where the context is gone."""
         if self.failure is None and not sys.is_finalizing():
             with native.Current(self.context):
-                getattr(self.driver, name)(handle)
+                getattr(self.driver, name)(c_void_p(handle))
 
     def load_library(self, name: str) -> None:
         """Load "cublasLt", "cublas", "cusolver" or "cufft", or raise a `DeviceError`."""
@@ -208,7 +207,10 @@ class CudaBackend(KernelBackend):
 
     def wait(self) -> None:
         if "context" in vars(self):
+            unused = list(_drain(self._unused_modules)) if self._unused_modules else ()
             self.call("cuCtxSynchronize")
+            for module in unused:
+                self.destroy("cuModuleUnload", module)
             self._collect_foreign()
             self.pool.reclaim()
 
@@ -233,19 +235,15 @@ class CudaBackend(KernelBackend):
 
     # Kernels.
 
-    def toolchain(self) -> str:
-        return f"{compiler.identity()} sm_{self.arch} {' '.join(compiler.FLAGS)}"
+    def load(self, binary: bytes, options: tuple[str, ...] = ()) -> Module:
+        # Unloading waits for the device, so it is left to `wait`, which some programs never call.
+        if len(self._unused_modules) >= _MOST_UNUSED:
+            self.wait()
+        return Module(self._with_room("cuModuleLoadData", binary), self._unused_modules)
 
-    def build(self, source: str, options: tuple[str, ...]) -> tuple[int, bytes]:
-        binary = compiler.compile_cubin(source, self.arch, options)
-        return self.load(binary, options), binary
-
-    def load(self, binary: bytes, options: tuple[str, ...] = ()) -> int:
-        return self._with_room("cuModuleLoadData", binary)
-
-    def entry(self, program: int, name: str) -> CudaKernel:
-        function = self._with_room("cuModuleGetFunction", program, name.encode())
-        return CudaKernel(self, name, function, self.context)
+    def entry(self, program: Module, name: str) -> CudaKernel:
+        function = self._with_room("cuModuleGetFunction", program.handle, name.encode())
+        return CudaKernel(self, name, function, self.context, program)
 
     def _with_room(self, name: str, *args: object) -> int:
         # Code lives in device memory too, which the pool may have filled.

@@ -8,9 +8,10 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 from ..._compiler import cache as disk
+from ..._compiler import nvrtc
 from ..._spec.errors import CompileError
 from .driver import libcuda
 
@@ -18,67 +19,63 @@ from .driver import libcuda
 FLAGS = ("--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
 
 _SEARCH_PATHS = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "LD_LIBRARY_PATH", "PYTHONPATH")
-_identity: str | None = None
+_MAJOR = 13  # of the NVRTC that the `cuda` extra installs
 _has_run = False
-_first_run = threading.Lock()
+_first_run = threading.RLock()
+
+
+class Library(NamedTuple):
+    """The one NVRTC that builds all the kernels of this process, here or in its workers."""
+
+    path: str
+    version: tuple[int, int]
+    stamp: str  # the file's size and time
+
+    @property
+    def identity(self) -> str:
+        # NVRTC does not tell its patch level; the library's size does.
+        return "NVRTC {}.{} ({} bytes)".format(*self.version, self.stamp.partition(" ")[0])
+
+
+@cache
+def library() -> Library:
+    """Find NVRTC, or raise a `DeviceError` with the cure. If the cache remembers, load nothing."""
+    key = disk.key("find nvrtc", sys.prefix, *(os.environ.get(name, "") for name in _SEARCH_PATHS))
+    if record := disk.load(key):
+        stamp, minor, path = os.fsdecode(record).split("\n", 2)
+        if stamp and stamp == _stamp(path):
+            return Library(path, (_MAJOR, int(minor)), stamp)
+    path = libcuda.load_library("nvrtc") or f"libnvrtc.so.{_MAJOR}"
+    (major, found_minor), stamp = nvrtc.version(path), _stamp(path)
+    if major == _MAJOR:  # another library may have loaded an older one, for this process alone
+        disk.store(key, os.fsencode(f"{stamp}\n{found_minor}\n{path}"))
+    return Library(path, (major, found_minor), stamp)
+
+
+def flags_for(arch: str, options: Sequence[str] = (), *, minimal: bool = True) -> tuple[str, ...]:
+    """Return the flags for `sm_<arch>`. An option replaces the flag of `FLAGS` that it names.
+
+    `minimal` leaves out textures and the device runtime, a quarter of a small kernel's build time.
+    """
+    given = {_flag_name(option) for option in options}
+    flags = [flag for flag in FLAGS if _flag_name(flag) not in given]
+    flags.append(f"--gpu-architecture=sm_{arch}")
+    if library().version >= (12, 9):
+        flags.append("--no-cache")  # its own cache would repeat ours, and start the driver
+        flags += ["--minimal"] * minimal
+    return (*flags, *options)
 
 
 def compile_cubin(
     source: str, arch: str = "90a", options: Sequence[str] = (), *, minimal: bool = True
 ) -> bytes:
-    """Compile CUDA C++ for `sm_<arch>`. An option replaces the flag of `FLAGS` that it names.
-
-    `minimal` leaves out textures and the device runtime, a quarter of a small kernel's build time.
-    """
-    nvrtc = load()
-    given = {_flag_name(option) for option in options}
-    flags = [flag for flag in FLAGS if _flag_name(flag) not in given]
-    flags.append(f"--gpu-architecture=sm_{arch}")
-    if nvrtc.nvrtcVersion()[1:] >= (12, 9):  # another library may have loaded an older one
-        flags.append("--no-cache")  # its own cache would repeat ours, and start the driver
-        flags += ["--minimal"] * minimal
-    arguments = [flag.encode() for flag in (*flags, *options)]
-    program = _unwrap(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
+    """Compile CUDA C++ in this process, with the flags of `flags_for`."""
+    flags = flags_for(arch, options, minimal=minimal)
     try:
-        with _guarding_first_run():
-            (status,) = nvrtc.nvrtcCompileProgram(program, len(arguments), arguments)
-            if status:  # a run that fails may not have got as far as the handlers
-                log = _fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, program)
-                text = log.decode(errors="replace").rstrip("\0\n")
-                raise CompileError(
-                    f"NVRTC did not build a kernel for sm_{arch}, {status.name}:\n{text}"
-                )
-        return _fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, program)
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)
-
-
-def identity() -> str:
-    """Name the NVRTC that this process would use, without loading it if the cache remembers."""
-    global _identity
-    if _identity is None:
-        path, _, rest = (disk.load(_record_key()) or b"").decode().partition("\n")
-        stamp, _, remembered = rest.partition("\n")
-        if stamp and stamp == _stamp(path):
-            _identity = remembered
-        else:
-            load()
-    return str(_identity)
-
-
-@cache
-def load() -> Any:
-    """Return cuda-bindings' module for NVRTC, or raise a `DeviceError` with the cure."""
-    global _identity
-    path = libcuda.load_library("nvrtc") or ""
-    from cuda.bindings import nvrtc
-
-    _, major, minor = nvrtc.nvrtcVersion()
-    stamp = _stamp(path)
-    # NVRTC does not tell its patch level; the library's size does.
-    _identity = f"NVRTC {major}.{minor} ({stamp.partition(' ')[0]} bytes)"
-    disk.store(_record_key(), f"{path}\n{stamp}\n{_identity}".encode())
-    return nvrtc
+        with _guarding_first_run():  # a run that fails may not have got as far as the handlers
+            return nvrtc.compile_cubin(library().path, source, flags)
+    except nvrtc.Rejected as rejection:
+        raise CompileError(f"NVRTC did not build a kernel for sm_{arch}, {rejection}") from None
 
 
 @contextlib.contextmanager
@@ -118,10 +115,6 @@ def _keeping_signal_handlers() -> Iterator[None]:
         restore()
 
 
-def _record_key() -> str:
-    return disk.key("nvrtc", sys.prefix, *(os.environ.get(name, "") for name in _SEARCH_PATHS))
-
-
 def _stamp(path: str) -> str:
     with contextlib.suppress(OSError):
         status = os.stat(path)
@@ -131,15 +124,3 @@ def _stamp(path: str) -> str:
 
 def _flag_name(option: str) -> str:
     return option.lstrip("-").partition("=")[0]
-
-
-def _unwrap(result: tuple[Any, ...]) -> Any:
-    if result[0]:
-        raise CompileError(f"NVRTC failed: {result[0].name}")
-    return result[-1]
-
-
-def _fetch(get_size: Any, get: Any, program: object) -> bytes:
-    data = bytearray(_unwrap(get_size(program)))
-    _unwrap(get(program, data))
-    return bytes(data)

@@ -32,12 +32,12 @@ def _include_options() -> tuple[str, ...]:
 
 def build(source: str, arch: str, options: tuple[str, ...]) -> bytes:
     """Compile `source`. The disk cache serves only what reads no header, as those may change."""
-    compiler.load()
+    identity = compiler.library().identity
     if any(option.lstrip("-") == "use_fast_math" for option in options):
         options = (*options, *_FAST_MATH)
     if "include" in source or any("include" in option for option in options):
         return compiler.compile_cubin(source, arch, (*options, *_include_options()), minimal=False)
-    key = disk.key("custom", compiler.identity(), arch, *compiler.FLAGS, source, *options)
+    key = disk.key("custom", identity, arch, *compiler.FLAGS, source, *options)
     binary = disk.load(key)
     if binary is None:
         binary = compiler.compile_cubin(source, arch, options, minimal=False)

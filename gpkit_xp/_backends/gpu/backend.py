@@ -1,18 +1,26 @@
 """What the GPU backends share: kernels, built once from `csrc/` and kept in memory and on disk."""
 
-import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ..._compiler import cache, sources, worker
+from ..._compiler import cache, sources
+from ..._compiler.sources import Source
 from ..._runtime.backend import Backend, Primitives
 from ..._runtime.launch import Kernel
+from ..._runtime.lru import LruCache
 from ..._runtime.steps import Plan, Step
 from ..._runtime.view import View, scalar_of
 from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
+
+if TYPE_CHECKING:  # a process that builds nothing does not import these
+    from ..._compiler.builds import Build, BuildQueue
+    from ..._compiler.worker import Order
+
+# Kernels, programs and builds that are remembered. Beyond them, code lives while a plan holds it.
+REMEMBERED = 256
 
 
 def _plan_copy(target: View, source: View | DType) -> Step:
@@ -29,15 +37,16 @@ class KernelBackend(Backend):
     local_memory: int  # bytes of group memory that a kernel may declare
     parameter_bytes: int  # that a kernel may take
     array_bytes: int  # of those, for each array
+    builds_in_workers = False  # whether it has a `worker_order` for each source
 
     def __init__(self, index: int, name: str, capacity: int, primitives: Primitives) -> None:
         super().__init__(index, name, capacity, primitives, caching=True)
         self.fuses = True
         self.macros: dict[str, object] = {}  # defined in every kernel, beside GK_THREADS
-        self._kernels: dict[tuple[object, ...], Kernel] = {}
-        self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
-        self._building: dict[tuple[str, tuple[str, ...]], threading.Lock] = {}
-        self._missing: set[tuple[str, str]] = set()  # the kernels whose build has been queued
+        self._kernels: LruCache[Kernel] = LruCache(REMEMBERED)  # by source and name
+        self._programs: LruCache[Any] = LruCache(REMEMBERED)  # by source
+        self._builds: LruCache[Build | None] = LruCache(REMEMBERED)  # by source, until it is loaded
+        self._build_queue: BuildQueue | None = None
         self._failures: list[Exception] = []  # of background builds, not yet reported
 
     # What a device provides.
@@ -47,8 +56,16 @@ class KernelBackend(Backend):
         raise NotImplementedError
 
     def build(self, source: str, options: tuple[str, ...]) -> tuple[Any, bytes | None]:
-        """Compile and load `source`. Return the program, and its binary if worth caching."""
+        """Compile `source` here. Return the program or else None, and a binary if worth caching."""
         raise NotImplementedError
+
+    def worker_order(self, source: str, options: tuple[str, ...], key: str) -> "Order | None":
+        """Return what has a worker process do what `build` does, and cache the binary as `key`."""
+        return None
+
+    def base_set(self) -> Iterable[Source]:
+        """Return the sources that serve every standard call, those that are needed most first."""
+        return ()
 
     def load(self, binary: bytes, options: tuple[str, ...]) -> Any:
         """Return the program for a `binary` from `build`."""
@@ -83,82 +100,163 @@ class KernelBackend(Backend):
         **defines: object,
     ) -> Kernel:
         """Return the kernel `name` of `csrc/<path>`, built with `defines` as macros."""
-        key = (path, name, preamble, tuple(options), *defines.items())
-        kernel = self._kernels.get(key)
-        if kernel is None:
-            program = self.program(
-                sources.assemble(path, self._common_macros | defines, preamble), options
-            )
-            kernel = self._kernels.setdefault(key, self.entry(program, name))
-        return kernel
+        return self.kernel_of(sources.variant(path, preamble, options, **defines), name)
 
-    def generated_kernel(self, source: str, name: str, wait: bool) -> Kernel | None:
-        """Return the kernel `name` of a generated source.
+    def kernel_of(self, source: Source, name: str) -> Kernel:
+        """Return the kernel `name` of `source`, and wait for a compiler if need be."""
+        return cast("Kernel", self.generated_kernel(source, name, True))
 
-        Without `wait`, return None if that takes a compiler, and build it in the background, once.
-        If that fails there is one warning and the kernel is never ready.
+    def generated_kernel(self, source: Source, name: str, wait: bool) -> Kernel | None:
+        """Return the kernel `name` of `source`.
+
+        Without `wait`, return None if that takes a compiler, and build it in the background. Each
+        such call makes the build more urgent, and the answer changes only after `builds_done` has.
+        If the build fails there is a warning, and the kernel is never ready.
         """
-        key = (source, name)
-        kernel = self._kernels.get(key)
-        if kernel is not None:
-            return kernel
-        if wait or key not in self._missing:
-            text = sources.macros(self._common_macros) + source
-            program = self.program(text) if wait else self._recall(text, ())
-            if program is not None:
-                self._missing.discard(key)
-                return self._kernels.setdefault(key, self.entry(program, name))
-            self._missing.add(key)
-            worker.submit(partial(self._build_quietly, source, name))
-        self._report_failures()
-        return None
+        return (
+            self._kernels.get((source, name)) or self.generated_kernels([(source, name)], wait)[0]
+        )
+
+    def generated_kernels(
+        self, wanted: Sequence[tuple[Source, str]], wait: bool
+    ) -> list[Kernel | None]:
+        """Do what `generated_kernel` does for each source and name. They are built side by side."""
+        kernels = [self._kernels.get(key) for key in wanted]
+        missing = [key[0] for key, kernel in zip(wanted, kernels, strict=True) if kernel is None]
+        programs = self._find_programs(missing, wait)
+        for at, (source, name) in enumerate(wanted):
+            if kernels[at] is None and source in programs:
+                kernels[at] = self._kernels.keep((source, name), self.entry(programs[source], name))
+        return kernels
+
+    def program(self, source: Source) -> Any:
+        """Return the program for `source`: from memory, disk or the compiler."""
+        return self._find_programs([source], True)[source]
 
     def finish_builds(self) -> None:
-        """Wait for the kernels that are being built in the background."""
-        worker.finish()
+        """Wait for the kernels that were asked for without `wait`."""
+        if self._build_queue is not None:
+            self._build_queue.finish()
         self._report_failures()
 
-    def program(self, source: str, options: Sequence[str] = ()) -> Any:
-        """Return the program for a whole translation unit: from memory, disk or the compiler."""
+    def warm(self) -> Iterator[tuple[int, int]]:
+        """Build the base set into the cache. Yield how much of it is there so far, and its size."""
+        from ..._compiler.builds import BuildQueue
+
+        base_set = list(self.base_set())
+        builds = list(self._missing_builds(base_set))
+        done = len(base_set) - len(builds)
+        yield done, len(base_set)
+        queue = BuildQueue(iter(()), wants_workers=self.builds_in_workers)
+        for build in queue.as_done(builds):
+            if isinstance(build.outcome, Exception):
+                raise build.outcome
+            done += 1
+            yield done, len(base_set)
+
+    def _find_programs(self, wanted: Iterable[Source], wait: bool) -> dict[Source, Any]:
+        """Return the programs that are ready. With `wait`, that is all of them."""
         self.check()
-        options = tuple(options)
-        with self._building.setdefault((source, options), threading.Lock()):
-            program = self._recall(source, options)
-            if program is None:
-                program, binary = self.build(source, options)
-                self.compiles += 1
-                self._programs[source, options] = program
-                if binary is not None:
-                    cache.store(cache.key(self.toolchain(), source, *options), binary)
-        return program
+        programs, awaited = {}, {}
+        for source in dict.fromkeys(wanted):
+            build = self._builds.get(source)
+            if build is None or (wait and isinstance(build.outcome, Exception)):
+                program = self._programs.get(source) or self._recall(source)
+                if program is not None:
+                    programs[source] = program
+                    continue
+                build = self._new_build(source, self._note_awaited if wait else self._note_chain)
+                self._builds.keep(source, build)
+            if build.outcome is None and wait:
+                awaited[source] = build
+            elif build.outcome is None:
+                self.build_queue.submit(build)
+            elif not isinstance(build.outcome, Exception):
+                programs[source] = self._adopt(source, build)
+        if awaited:
+            self.build_queue.wait(list(awaited.values()))
+            programs |= {source: self._adopt(source, build) for source, build in awaited.items()}
+        self._report_failures()
+        return programs
 
     @property
-    def _common_macros(self) -> dict[str, object]:
-        return {"GK_THREADS": self.group_size, **self.macros}
+    def build_queue(self) -> "BuildQueue":
+        """The queue, which starts on the base set when the first build needs it."""
+        if self._build_queue is None:
+            from ..._compiler.builds import BuildQueue
 
-    def _recall(self, source: str, options: tuple[str, ...]) -> Any:
-        self.check()
-        program = self._programs.get((source, options))
-        if program is not None:
-            return program
-        binary = cache.load(cache.key(self.toolchain(), source, *options))
+            spare = self._spare_builds(self.base_set())
+            self._build_queue = BuildQueue(spare, wants_workers=self.builds_in_workers)
+        return self._build_queue
+
+    def _unit_of(self, source: Source) -> tuple[str, tuple[str, ...], str]:
+        """Return the text of `source`, its options, and its key in the cache."""
+        text, options = sources.unit_of(source, {"GK_THREADS": self.group_size, **self.macros})
+        return text, options, cache.key(self.toolchain(), text, *options)
+
+    def _recall(self, source: Source) -> Any:
+        _, options, key = self._unit_of(source)
+        binary = cache.load(key)
         if binary is None:
             return None
         try:
-            return self._programs.setdefault((source, options), self.load(binary, options))
+            return self._programs.keep(source, self.load(binary, options))
         except DeviceError:  # the driver no longer takes this binary
             self.check()
+            cache.discard(key)
             return None
 
-    def _build_quietly(self, source: str, name: str) -> None:
-        try:
-            self.generated_kernel(source, name, True)
-        except Exception as error:
-            self._failures.append(error.with_traceback(None))
+    def _new_build(self, source: Source, on_done: Callable[["Build"], None]) -> "Build":
+        from ..._compiler.builds import Build
+
+        text, options, key = self._unit_of(source)
+        compile_here = partial(self._compile_here, text, options, key)
+        return Build(self.worker_order(text, options, key), compile_here, on_done)
+
+    def _compile_here(self, text: str, options: tuple[str, ...], key: str) -> object:
+        program, binary = self.build(text, options)
+        if binary is not None:
+            cache.store(key, binary)
+        return binary if program is None else program
+
+    def _adopt(self, source: Source, build: "Build") -> Any:
+        """Return the program of a build that is done, or raise its error."""
+        self._builds.keep(source, None)
+        program = build.outcome
+        if isinstance(program, Exception):
+            raise program
+        if isinstance(program, bytes):
+            program = self.load(program, self._unit_of(source)[1])
+        return self._programs.keep(source, program)
+
+    def _missing_builds(self, wanted: Iterable[Source]) -> Iterator["Build"]:
+        for source in wanted:
+            if not cache.touch(self._unit_of(source)[2]):
+                yield self._new_build(source, self._note_done)
+
+    def _spare_builds(self, base_set: Iterable[Source]) -> Iterator["Build | None"]:
+        """Yield the missing builds of the base set, which one process at a time works through."""
+        key = cache.key("base set", self.toolchain())
+        while (claim := cache.claim(key)) is None:
+            yield None
+        with claim:
+            yield from self._missing_builds(base_set)
+
+    def _note_done(self, build: "Build") -> None:
+        self.builds_done += 1
+
+    def _note_awaited(self, build: "Build") -> None:
+        self.compiles += 1
+        self._note_done(build)
+
+    def _note_chain(self, build: "Build") -> None:
+        if isinstance(build.outcome, Exception):
+            self._failures.append(build.outcome)
+        self._note_awaited(build)
 
     def _report_failures(self) -> None:
         if self._failures:
             failures, self._failures = self._failures, []
             for error in failures:
-                message = f"a fused kernel did not build, so its ops run one by one: {error}"
+                message = f"a kernel did not build, so a slower one does its work: {error}"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)

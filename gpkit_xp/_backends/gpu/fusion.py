@@ -62,8 +62,8 @@ def _stored(view: View) -> Value:
 
 
 def _bind(backend: KernelBackend, draft: list[StepPlan], wait: bool) -> tuple[Step, ...] | None:
-    names = dict.fromkeys((call.source, call.name) for step in draft for call in step.calls)
-    kernels = {name: backend.generated_kernel(*name, wait) for name in names}
+    names = list(dict.fromkeys((call.source, call.name) for step in draft for call in step.calls))
+    kernels = dict(zip(names, backend.generated_kernels(names, wait), strict=True))
     if None in kernels.values():
         return None
     last_step = {value: at for at, step in enumerate(draft) for value in step.inputs + step.inlined}

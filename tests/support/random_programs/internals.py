@@ -8,25 +8,31 @@ from unittest import mock
 from helpers import fusion
 
 from gpkit_xp._backends import get_backend
-from gpkit_xp._compiler import worker
+from gpkit_xp._compiler import builds
 
 __all__ = ["copy_in", "copy_out", "finish_builds", "fusion", "holding_builds", "reset_peak"]
 
-_held_builds = []
+_held_builds = {}  # and the queue of each
 
 
 @contextlib.contextmanager
 def holding_builds():
     """Keep the background builds that start in this block waiting for `finish_builds`."""
-    with mock.patch.object(worker, "submit", _held_builds.append):
+
+    def hold(queue, build):
+        _held_builds[build] = queue
+
+    with mock.patch.object(builds.BuildQueue, "submit", hold):
         yield
 
 
 def finish_builds(count=None):
     """Finish `count` of the waiting builds, in a mixed order; by default, all of them."""
-    random.Random(0).shuffle(_held_builds)
-    for _ in _held_builds[:count]:
-        _held_builds.pop()()
+    chosen = random.Random(0).sample(list(_held_builds), len(_held_builds))[:count]
+    for queue in {_held_builds[build] for build in chosen}:
+        queue.wait([build for build in chosen if _held_builds[build] is queue])
+    for build in chosen:
+        del _held_builds[build]
     if get_backend(None).fuses:
         get_backend(None).finish_builds()  # warns of those that failed
 

@@ -1,5 +1,6 @@
 """Launches a kernel with no Python in between."""
 
+cimport cython
 from libc.stdint cimport uintptr_t
 
 from ...._runtime.launch cimport MAX_ARGUMENTS, Argument, Geometry, Kernel
@@ -8,16 +9,34 @@ from ...._runtime.runtime cimport Queue
 from .native cimport driver, enter, leave
 
 
+@cython.final
+@cython.no_gc
+cdef class Module:
+    """A `CUmodule`. It joins `unused` when it dies, for launches of it may still be queued."""
+
+    cdef readonly uintptr_t handle
+    cdef object unused
+
+    def __cinit__(self, uintptr_t handle, unused):
+        self.handle = handle
+        self.unused = unused
+
+    def __dealloc__(self):
+        self.unused.append(self.handle)
+
+
 cdef class CudaKernel(Kernel):
     """A `CUfunction` of `context`."""
 
     cdef readonly uintptr_t function
     cdef uintptr_t context
+    cdef Module module
 
-    def __init__(self, backend, name, uintptr_t function, uintptr_t context):
+    def __init__(self, backend, name, uintptr_t function, uintptr_t context, Module module):
         Kernel.__init__(self, backend, name)
         self.function = function
         self.context = context
+        self.module = module
 
     cdef int launch(self, Geometry *shape, Argument *args, int count, Queue queue) except -1:
         cdef size_t addresses[MAX_ARGUMENTS]
