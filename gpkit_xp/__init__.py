@@ -182,4 +182,4 @@ else:
 
 
 def __dir__() -> list[str]:
-    return [*{*globals(), *_LOADED_ON_USE}]
+    return [*{*globals(), *_LOADED_ON_USE} - {"numpy"}]

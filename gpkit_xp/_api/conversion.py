@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._backends import Device, get_backend
-from .._core import Array, backend_of, cast, reshape
+from .._core import Array, BaseArray, as_strict, backend_of, cast, reshape
 from .._runtime.backend import Backend
 from .._spec import dtypes, host_maths
 from .._spec.dtypes import DType
@@ -70,6 +70,8 @@ def asarray(
         ):
             return obj
         return _from_array(obj, dtype, device, copy)
+    if isinstance(obj, BaseArray):
+        return asarray(as_strict(obj), dtype=dtype, device=device, copy=copy)
     if (on_gpu := exchange.from_gpu_array(obj)) is not None:
         return _from_array(on_gpu, dtype, device, copy)
     backend = get_backend(device)
@@ -209,7 +211,7 @@ def _leaves(obj: Any, shape: list[int]) -> Sequence[Any]:
 
 
 def _refuse_arrays(kinds: set[type]) -> None:
-    if Array in kinds:
+    if any(issubclass(kind, BaseArray) for kind in kinds):
         raise TypeError(f"asarray: a sequence must not hold gpkit_xp arrays; {_JOIN}")
 
 

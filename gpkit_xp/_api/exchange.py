@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import Device, get_backend
-from .._core import Array, backend_of, cast, dlpack, empty, for_read, unwrap, wrap
+from .._core import Array, BaseArray, backend_of, cast, dlpack, empty, for_read, unwrap, wrap
 from .._core.array import for_export
 from .._core.sharing import Lease
 from .._runtime.backend import Backend
@@ -57,7 +57,7 @@ def from_dlpack(
     """
     _require_copy("from_dlpack", copy)
     target = None if device is None else get_backend(device)
-    shared = wrap(unwrap(x)) if type(x) is Array else _import(x, target, copy)
+    shared = wrap(unwrap(x)) if isinstance(x, BaseArray) else _import(x, target, copy)
     if target is None or target is backend_of(shared):
         return cast(shared, shared.dtype) if copy else shared
     if copy is False:

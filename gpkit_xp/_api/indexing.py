@@ -1,6 +1,6 @@
 """Indexing functions, and the indexing of arrays by masks and integer arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -36,6 +36,15 @@ __all__ = ["take", "take_along_axis"]
 _GET, _SET = "__getitem__", "__setitem__"
 _ARRAYS = (Array, np.ndarray)
 _INDEX_EVERY_AXIS = "give every axis an integer array, as in x[indices[..., None], xp.arange(n)]"
+
+
+class Lookup(NamedTuple):
+    """A key with integer arrays, as a view and the indices into consecutive axes of it."""
+
+    base: Array  # what the rest of the key selects
+    axes: list[int]  # the permutation of `base` that brings the indexed axes together
+    axis: int  # the first of them, after that
+    indices: list[View]  # broadcast to one shape
 
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
@@ -167,8 +176,18 @@ def get_indexed(x: Array, key: tuple[Any, ...]) -> Array:
             return x[key]
         if len(key) == x.ndim == 1:
             return gather(_GET, unwrap(x), 0, [_index_array(x, key[0])])
-        base, axes, axis, indices = _parse(_GET, x, key)
-        return gather(_GET, unwrap(base).permute(axes), axis, indices)
+        return read(_parse(_GET, x, key))
+    return get_masked(x, mask)
+
+
+def read(lookup: Lookup) -> Array:
+    """Return the elements that `lookup` selects."""
+    base, axes, axis, indices = lookup
+    return gather(_GET, unwrap(base).permute(axes), axis, indices)
+
+
+def get_masked(x: Array, mask: Array) -> Array:
+    """Return `x[mask]`, for a `mask` with the shape of the leading axes of `x`."""
     backend, rest = backend_of(x), x.shape[mask.ndim :]
     if mask.size == 0:
         return empty((0, *rest), x.dtype, backend)
@@ -180,7 +199,7 @@ def set_indexed(x: Array, key: tuple[Any, ...], value: Any) -> None:
     mask = _mask_in(_SET, x, key)
     check_value(x, value)
     if mask is not None:
-        _set_masked(x, mask, value)
+        set_masked(x, mask, value)
         return
     key, is_basic = _without_0d(_SET, x, key)
     if is_basic:
@@ -189,42 +208,36 @@ def set_indexed(x: Array, key: tuple[Any, ...], value: Any) -> None:
     allow_extra(
         IndexError, _SET, "assignment through an integer array", "use a boolean mask or xp.where"
     )
-    base, axes, axis, indices = _parse(_SET, x, key)
-    _scatter(base, axes, axis, indices, value, trusted=False)
+    write(_parse(_SET, x, key), value)
 
 
-def _set_masked(x: Array, mask: Array, value: Array | complex) -> None:
+def set_masked(x: Array, mask: Array, value: Array | complex) -> None:
+    """Do `x[mask] = value`, for a `mask` with the shape of the leading axes of `x`."""
     rest = x.shape[mask.ndim :]
     varies = isinstance(value, Array) and prod(value.shape[: max(value.ndim - len(rest), 0)]) != 1
     if mask.size == 0:
-        _fitted(x, value, (0, *rest))
+        fitted(x, value, (0, *rest))
         for_write(x)
     elif not varies and x.dtype in dtypes.ALL:
         # Every selected row gets the same value, so there is no need to wait for their number.
         chosen = reshape(mask, mask.shape + (1,) * len(rest)) if rest else mask
-        row = _fitted(x, value, rest) if isinstance(value, Array) else value
+        row = fitted(x, value, rest) if isinstance(value, Array) else value
         assign_masked(x, chosen, row)
     else:
         if mask.ndim == 0:
             x, mask = x[None, ...], mask[None]
         positions = wrap(backend_of(x).get(Selection).positions(flat(mask)))
         indices = [unwrap(index) for index in coordinates(positions, mask.shape)]
-        _scatter(x, range(x.ndim), 0, indices, value, trusted=True)
+        write(Lookup(x, list(range(x.ndim)), 0, indices), value, trusted=True)
 
 
-def _scatter(
-    x: Array,
-    axes: Sequence[int],
-    axis: int,
-    indices: list[View],
-    value: Array | complex,
-    *,
-    trusted: bool,
-) -> None:
+def write(lookup: Lookup, value: Array | complex, *, trusted: bool = False) -> None:
+    """Put `value` into the elements that `lookup` selects, as `GatherScatter.put` does."""
+    x, axes, axis, indices = lookup
     backend = backend_of(x)
     shape = taken_shape(unwrap(x).permute(axes), axis, indices)
     indices = list(map(_stored, indices))
-    values = for_read(_fitted(x, value, shape))
+    values = for_read(fitted(x, value, shape))
     target = for_write(x).permute(axes)
     if values.dtype != target.dtype or values.overlaps(target):
         values = backend.clone(values, target.dtype)
@@ -235,7 +248,7 @@ def _scatter(
         raise _out_of_range(_SET, indices, target.shape[axis:])
 
 
-def _fitted(x: Array, value: Array | complex, shape: tuple[int, ...]) -> Array:
+def fitted(x: Array, value: Array | complex, shape: tuple[int, ...]) -> Array:
     """Return a value for `x` without the leading axes that `shape` lacks, if it broadcasts."""
     if not isinstance(value, Array):
         return full((), value, x.dtype, backend_of(x))
@@ -272,16 +285,7 @@ def _mask_in(name: str, x: Array, key: tuple[Any, ...]) -> Array | None:
     return None
 
 
-class _Lookup(NamedTuple):
-    """A key with integer arrays, as a view and the indices into consecutive axes of it."""
-
-    base: Array  # what the rest of the key selects
-    axes: list[int]  # the permutation of `base` that brings the indexed axes together
-    axis: int  # the first of them, after that
-    indices: list[View]  # broadcast to one shape
-
-
-def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
+def _parse(name: str, x: Array, key: tuple[Any, ...]) -> Lookup:
     named = sum(item is not None and item is not ... for item in key)
     if named > x.ndim:
         raise IndexError(f"{name}: {named} indices are too many for an array of shape {x.shape}")
@@ -290,6 +294,17 @@ def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
             f"{name}: the index must name all {x.ndim} axes, got {named}; end it with an ellipsis, "
             f"as in x[indices, ...], or, to stay in the standard, {_INDEX_EVERY_AXIS}"
         )
+    if any(item is None or item is ... or isinstance(item, slice) for item in key):
+        beside = "an integer array beside a slice, an ellipsis or None"
+        allow_extra(IndexError, name, beside, _INDEX_EVERY_AXIS)
+    return look_up(name, x, key, Array.__getitem__)
+
+
+def look_up(
+    name: str, x: Array, key: Sequence[Any], select: Callable[[Array, tuple[Any, ...]], Array]
+) -> Lookup:
+    """Take apart a key with integer arrays. `select` applies the rest of it, to give a view."""
+    named = sum(item is not None and item is not ... for item in key)
     basic: list[Any] = []
     arrays: list[View] = []
     indexed: list[int] = []  # the axis of `base` that each array indexes
@@ -297,12 +312,6 @@ def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
     axis = 0
     for place, item in enumerate(key):
         if item is None or item is ... or isinstance(item, slice):
-            allow_extra(
-                IndexError,
-                name,
-                "an integer array beside a slice, an ellipsis or None",
-                _INDEX_EVERY_AXIS,
-            )
             axis += x.ndim - named if item is ... else 1
         else:
             zipped.append(place)
@@ -312,7 +321,7 @@ def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
                 axis += 1
                 item = slice(None)
         basic.append(item)
-    base = x[tuple(basic)]
+    base = select(x, tuple(basic))
     try:
         shape = broadcast_shapes(name, *(index.shape for index in arrays))
     except ValueError as error:
@@ -321,10 +330,10 @@ def _parse(name: str, x: Array, key: tuple[Any, ...]) -> _Lookup:
         raise IndexError(f"{name}: the selection would have more than {MAX_NDIM} dimensions")
     indices = [index.broadcast(shape) for index in arrays]
     if zipped[-1] - zipped[0] < len(zipped):
-        return _Lookup(base, list(range(base.ndim)), indexed[0], indices)
+        return Lookup(base, list(range(base.ndim)), indexed[0], indices)
     # As in NumPy, indices that something separates put their axes first.
     others = [axis for axis in range(base.ndim) if axis not in indexed]
-    return _Lookup(base, indexed + others, 0, indices)
+    return Lookup(base, indexed + others, 0, indices)
 
 
 def _without_0d(name: str, x: Array, key: tuple[Any, ...]) -> tuple[tuple[Any, ...], bool]:

@@ -62,10 +62,10 @@ def __array_namespace_info__() -> Info:
     return Info()
 
 
-def namespace_for(api_version: str | None) -> ModuleType:
+def namespace_for(api_version: str | None, name: str = "gpkit_xp") -> ModuleType:
     if api_version is not None and api_version not in _API_VERSIONS:
         raise ValueError(
             f"__array_namespace__: api_version must be None or one of {_API_VERSIONS}, "
             f"got {api_version!r}"
         )
-    return sys.modules["gpkit_xp"]
+    return sys.modules[name]

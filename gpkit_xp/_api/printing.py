@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import Array, backend_of, for_read
+from .._core import BaseArray, backend_of, for_read
 from .._runtime.view import View
-
-_PREFIX = "Array("
 
 
 def _corners(view: View, edge: int) -> NDArray[Any]:
@@ -29,22 +27,23 @@ def _corners(view: View, edge: int) -> NDArray[Any]:
     return values
 
 
-def describe(x: Array) -> str:
-    options = np.get_printoptions()
-    summarize = x.size > options["threshold"] and x.ndim > 0
-    edge = max(options["edgeitems"], 1)
+def _is_summarized(x: BaseArray) -> bool:
+    return x.size > np.get_printoptions()["threshold"] and x.ndim > 0
+
+
+def elements(x: BaseArray, **options: Any) -> str:
+    """Return what `numpy.array2string` does with these `options`."""
+    summarize = _is_summarized(x)
+    edge = max(np.get_printoptions()["edgeitems"], 1)
     values = _corners(for_read(x), edge) if summarize else backend_of(x).to_numpy(for_read(x))
     if values.dtype.kind not in "biuc" and values.itemsize < 4 and values.dtype != np.float16:
         values = values.astype(np.float32)  # NumPy cannot align the types of ml_dtypes
-    body = _PREFIX + np.array2string(
-        values,
-        separator=", ",
-        prefix=_PREFIX,
-        suffix=",",
-        threshold=0 if summarize else None,
-        edgeitems=edge,
-    )
-    shape = f"shape={x.shape}, " if summarize or (x.size == 0 and x.ndim > 1) else ""
+    return np.array2string(values, threshold=0 if summarize else None, edgeitems=edge, **options)
+
+
+def describe(x: BaseArray, prefix: str = "Array(") -> str:
+    body = prefix + elements(x, separator=", ", prefix=prefix, suffix=",")
+    shape = f"shape={x.shape}, " if _is_summarized(x) or (x.size == 0 and x.ndim > 1) else ""
     tail = f"{shape}dtype={x.dtype}, device='{x.device}')"
-    fits = len(body.rpartition("\n")[2]) + 2 + len(tail) <= options["linewidth"]
-    return body + (", " if fits else ",\n" + " " * len(_PREFIX)) + tail
+    fits = len(body.rpartition("\n")[2]) + 2 + len(tail) <= np.get_printoptions()["linewidth"]
+    return body + (", " if fits else ",\n" + " " * len(prefix)) + tail

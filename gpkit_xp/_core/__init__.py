@@ -2,6 +2,8 @@
 
 from .array import (
     Array,
+    BaseArray,
+    as_strict,
     assign,
     backend_of,
     binary,
@@ -22,6 +24,8 @@ from .shaping import reshape
 
 __all__ = [
     "Array",
+    "BaseArray",
+    "as_strict",
     "assign",
     "backend_of",
     "binary",

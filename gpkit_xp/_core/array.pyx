@@ -1,6 +1,7 @@
 """The array object, and the two gates through which its memory is reached."""
 
 cimport cython
+from cpython.object cimport Py_TYPE, PyTypeObject
 from libc.stdint cimport int64_t
 
 from .._runtime.runtime cimport Runtime, runtime_of
@@ -26,7 +27,7 @@ from .elementwise cimport (
 )
 from .flushing cimport compute, run_readers, run_work
 from .graph cimport CAST, MAP, copied_from, is_pending, new_node
-from .indexing cimport select
+from .indexing cimport READING, WRITING, select
 from .record cimport converted, defer
 from .sharing cimport share
 
@@ -83,16 +84,30 @@ cdef View view_of(object name, object x):
     return (<Array>x).view
 
 
+cdef View view_of_either(object name, object x):
+    """Do what `view_of` does, for a function that also takes arrays of `gpkit_xp.numpy`."""
+    if not isinstance(x, BaseArray):
+        not_an_array(name, x)
+    return (<BaseArray>x).view
+
+
 cdef inline object operand_of(object x):
     return (<Array>x).view if type(x) is Array else x
 
 
-cdef inline Array operate(int op, object a, object b):
+cdef inline bint is_lenient(object x) noexcept:
+    """Whether `x` is an array of `gpkit_xp.numpy`, whose operators come before ours."""
+    return type(x) is not Array and Py_TYPE(x).tp_base == <PyTypeObject *>BaseArray
+
+
+cdef inline object operate(int op, object a, object b):
+    if is_lenient(b):
+        return NotImplemented
     return wrap(apply(op, operand_of(a), operand_of(b), None))
 
 
 cdef inline Array update(int op, Array x, object other):
-    apply_in_place(op, x.view, operand_of(other))
+    apply_in_place(op, x.view, (<BaseArray>other).view if is_lenient(other) else operand_of(other))
     return x
 
 
@@ -106,7 +121,7 @@ cdef View ready(View view, str reason):
     return view
 
 
-cdef object item(Array x, str name):
+cdef object item(BaseArray x, str name):
     cdef View view = x.view
     if view.ndim:
         raise TypeError(
@@ -122,6 +137,17 @@ cdef object item(Array x, str name):
         if is_pending(view):
             return value
     return view.backend.to_numpy(ready(view, "its value is read")).item()
+
+
+cdef object to_host(BaseArray x, object dtype, object copy):
+    """Do the work of `__array__`."""
+    backend = x.view.backend
+    if backend.kind == "cpu":
+        return np.array(for_export(wrap(x.view)).numpy(), dtype=dtype, copy=copy)
+    if copy is not None and not copy:
+        raise ValueError(f"__array__: an array on {x.device} reaches NumPy only as a copy")
+    values = backend.to_numpy_for("__array__", ready(x.view, "its value is read"))
+    return np.asarray(values, dtype=dtype)
 
 
 cdef bint has_index_array(tuple key) except -1:
@@ -141,27 +167,28 @@ cdef View basic(Array x, tuple key, bint writing):
                 f"an index on {part.device} cannot index an array on {x.device}; "
                 "move it with to_device(device)"
             )
-    return select(x.view, key, writing)
+    return select(x.view, key, WRITING if writing else READING)
 
 
-cdef Array transposed(Array x):
+cdef BaseArray transposed(BaseArray x):
     cdef int last = x.view.ndim - 1
-    return wrap(x.view.permute([*range(last - 1), last, last - 1]))
+    return x.showing(x.view.permute([*range(last - 1), last, last - 1]))
 
 
-@cython.final
 @cython.no_gc
 @cython.freelist(64)
-cdef class Array:
-    """An array of the Array API standard. Make one with `asarray` or another creation function."""
+cdef class BaseArray:
+    """What the strict array and `gpkit_xp.numpy.ndarray` have in common."""
 
     __array_priority__ = 100.0
 
     def __cinit__(self):
-        global wrapping
-        if not wrapping:
-            raise TypeError("Array cannot be called; make an array with xp.asarray")
-        wrapping = False
+        if type(self) is BaseArray:
+            raise TypeError("BaseArray cannot be called; make an array with xp.asarray")
+
+    cdef BaseArray showing(self, View view):
+        """Return an array of the same kind as this one, which shows `view`."""
+        return wrap(view)
 
     @property
     def dtype(self):
@@ -189,18 +216,68 @@ cdef class Array:
         return self.view.size
 
     @property
+    def mT(self):
+        """The transpose of each matrix in a stack, as a view."""
+        if self.view.ndim < 2:
+            raise ValueError(f"mT: x must have at least 2 dimensions, got shape {self.shape}")
+        return transposed(self)
+
+    def __int__(self):
+        return int(item(self, "int"))
+
+    def __float__(self):
+        return float(item(self, "float"))
+
+    def __complex__(self, /):
+        return complex(item(self, "complex"))
+
+    def __index__(self):
+        if not is_integer(self.view.code):
+            raise TypeError(f"index: x must have an integer dtype, got {self.dtype}")
+        return item(self, "index")
+
+    def to_device(self, device, /, *, stream=None):
+        """Return the array on `device`: itself if it is there already, else a copy."""
+        cdef Array moved = delegates.to_device(wrap(self.view), device, stream)
+        return self if moved.view is self.view else self.showing(moved.view)
+
+    def __dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None):
+        """Export the array as a DLPack capsule."""
+        return delegates.export_dlpack(wrap(self.view), stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /):
+        """Return the DLPack type and number of the array's device."""
+        return delegates.dlpack_device(wrap(self.view))
+
+    @property
+    def __cuda_array_interface__(self):
+        """The description of a `cuda` array that CuPy and Numba read."""
+        return delegates.cuda_interface(wrap(self.view))
+
+    def __copy__(self):
+        return self.showing(converted(self.view, self.view.code))
+
+    def __deepcopy__(self, memo):
+        return self.__copy__()
+
+
+@cython.final
+@cython.no_gc
+cdef class Array(BaseArray):
+    """An array of the Array API standard. Make one with `asarray` or another creation function."""
+
+    def __cinit__(self):
+        global wrapping
+        if not wrapping:
+            raise TypeError("Array cannot be called; make an array with xp.asarray")
+        wrapping = False
+
+    @property
     def T(self):
         """The transpose of a matrix, as a view."""
         if self.view.ndim != 2:
             cure = "use x.mT" if self.view.ndim > 2 else "for a column use xp.reshape(x, (-1, 1))"
             raise ValueError(f"T: x must have 2 dimensions, got shape {self.shape}; {cure}")
-        return transposed(self)
-
-    @property
-    def mT(self):
-        """The transpose of each matrix in a stack, as a view."""
-        if self.view.ndim < 2:
-            raise ValueError(f"mT: x must have at least 2 dimensions, got shape {self.shape}")
         return transposed(self)
 
     def __getitem__(self, key):
@@ -230,20 +307,6 @@ cdef class Array:
 
     def __bool__(self):
         return bool(item(self, "bool"))
-
-    def __int__(self):
-        return int(item(self, "int"))
-
-    def __float__(self):
-        return float(item(self, "float"))
-
-    def __complex__(self, /):
-        return complex(item(self, "complex"))
-
-    def __index__(self):
-        if not is_integer(self.view.code):
-            raise TypeError(f"index: x must have an integer dtype, got {self.dtype}")
-        return item(self, "index")
 
     def __abs__(self):
         return wrap(apply(ABS, self.view, None, None))
@@ -384,13 +447,13 @@ cdef class Array:
         return update(POW, self, other)
 
     def __matmul__(self, other):
-        return delegates.matmul(self, other)
+        return NotImplemented if is_lenient(other) else delegates.matmul(self, other)
 
     def __rmatmul__(self, other):
         return delegates.matmul(other, self)
 
     def __imatmul__(self, other):
-        cdef Array product = delegates.matmul(self, other)
+        cdef Array product = delegates.matmul(self, as_strict(other))
         if not product.view.same_shape(self.view):
             raise ValueError(
                 f"matmul: an in-place operator cannot change the shape, from {self.shape} to "
@@ -403,23 +466,6 @@ cdef class Array:
         """Return the `gpkit_xp` module."""
         return delegates.namespace(api_version)
 
-    def to_device(self, device, /, *, stream=None):
-        """Return the array on `device`: itself if it is there already, else a copy."""
-        return delegates.to_device(self, device, stream)
-
-    def __dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None):
-        """Export the array as a DLPack capsule."""
-        return delegates.export_dlpack(self, stream, max_version, dl_device, copy)
-
-    def __dlpack_device__(self, /):
-        """Return the DLPack type and number of the array's device."""
-        return delegates.dlpack_device(self)
-
-    @property
-    def __cuda_array_interface__(self):
-        """The description of a `cuda` array that CuPy and Numba read."""
-        return delegates.cuda_interface(self)
-
     def __array__(self, dtype=None, copy=None):
         """Return the values as a NumPy array. Only on `cpu` can it share their memory."""
         allow_extra(
@@ -429,13 +475,7 @@ cdef class Array:
             'use xp.extensions.to_numpy(x), or for a standard dtype '
             'numpy.from_dlpack(x, device="cpu")',
         )
-        backend = self.view.backend
-        if backend.kind == "cpu":
-            return np.array(for_export(self).numpy(), dtype=dtype, copy=copy)
-        if copy is not None and not copy:
-            raise ValueError(f"__array__: an array on {self.device} reaches NumPy only as a copy")
-        values = backend.to_numpy_for("__array__", ready(self.view, "its value is read"))
-        return np.asarray(values, dtype=dtype)
+        return to_host(self, dtype, copy)
 
     def __repr__(self):
         return delegates.describe(self)
@@ -449,12 +489,6 @@ cdef class Array:
     def __reduce_ex__(self, protocol):
         return delegates.pickle(self, protocol)
 
-    def __copy__(self):
-        return wrap(converted(self.view, self.view.code))
-
-    def __deepcopy__(self, memo):
-        return self.__copy__()
-
 
 cdef inline tuple as_parts(object key):
     return tuple(key) if isinstance(key, tuple) else (key,)
@@ -466,22 +500,27 @@ def set_delegates(table):
     delegates = table
 
 
-def backend_of(Array x not None):
+def as_strict(x):
+    """Return an array of `gpkit_xp.numpy` as a strict one, and anything else as it is."""
+    return wrap((<BaseArray>x).view) if is_lenient(x) else x
+
+
+def backend_of(BaseArray x not None):
     """Return the backend of the device that holds `x`."""
     return x.view.buffer.pool.backend
 
 
-def unwrap(Array x not None):
+def unwrap(BaseArray x not None):
     """Return the view that `x` shows, to make other views of. Its values may still be pending."""
     return x.view
 
 
-def for_read(Array x not None):
+def for_read(BaseArray x not None):
     """Return the memory of `x`, to be read by work that is launched now."""
     return ready(x.view, "a function that does not fuse reads it")
 
 
-def for_write(Array x not None):
+def for_write(BaseArray x not None):
     """Return the memory of `x`, to be written by work that is launched now."""
     require_writable("write", x.view)
     cdef View view = ready(x.view, "it is about to be written")
@@ -497,7 +536,7 @@ def for_export(Array x not None):
     return ready(x.view, "it is exported")
 
 
-def evaluate(*arrays: Array) -> None:
+def evaluate(*arrays: BaseArray) -> None:
     """Launch the work that `arrays` wait for, and return without waiting for the device.
 
     Results never depend on this. Work whose result is dropped does not run, so a benchmark
@@ -506,9 +545,9 @@ def evaluate(*arrays: Array) -> None:
     cdef View view
     cdef dict by_device = {}
     if len(arrays) == 1:
-        compute(view_of("evaluate", arrays[0]).buffer, "evaluate was called")
+        compute(view_of_either("evaluate", arrays[0]).buffer, "evaluate was called")
         return
-    for view in [view_of("evaluate", x) for x in arrays]:
+    for view in [view_of_either("evaluate", x) for x in arrays]:
         if is_pending(view):
             by_device.setdefault(runtime_of(view), []).append(view.buffer)
     for runtime, buffers in by_device.items():
@@ -540,9 +579,15 @@ def unary(unsigned char op, x):
     return wrap(apply(op, operand_of(x), None, None))
 
 
+def unary_of_kind(unsigned char op, x):
+    """Do what `unary` does, for an array of either kind, and return that kind."""
+    cdef View result = apply(op, (<BaseArray>x).view if isinstance(x, BaseArray) else x, None, None)
+    return (<BaseArray>x).showing(result)
+
+
 def binary(unsigned char op, a, b):
     """Apply the op in row `op` of the table."""
-    return operate(op, a, b)
+    return wrap(apply(op, operand_of(a), operand_of(b), None))
 
 
 def ternary(unsigned char op, a, b, c):

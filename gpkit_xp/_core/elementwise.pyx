@@ -171,6 +171,18 @@ cdef int promote_quotient(object name, View first, object a, object b) except -1
     return COMPLEX64 if is_complex(code) else FLOAT32
 
 
+cdef int require_computable(object name, int op, int code, View first) except -1:
+    if first is None:
+        raise TypeError(f"{name}: one operand must be an array")
+    if not RULES[op].accepts >> code & 1:
+        dtypes.require_category(name, dtype_of(code), TABLE[op].accepts, "each operand")
+    if (code == FLOAT64 or code == COMPLEX128) and not runtime_of(first).has_float64:
+        raise TypeError(
+            f"{name}: {first.backend.device} has no {dtype_of(code)}; use single precision there"
+        )
+    return 0
+
+
 cdef int refuse_negative(object name, int op, object operand) except -1:
     cdef View view, least
     cdef Node node
@@ -223,11 +235,14 @@ cdef bint is_empty(Result *result) noexcept:
     return False
 
 
-cdef View check(int op, tuple operands, Result *result, Node node):
-    """Fill in `result` and `node`, and return one of the arrays."""
+cdef View check(int op, int code, tuple operands, Result *result, Node node):
+    """Fill in `result` and `node`, and return one of the arrays.
+
+    The op computes in the dtype `code`, or if that is negative in the one that the standard gives.
+    """
     cdef Rule *rule = &RULES[op]
     cdef View first = None
-    cdef int code
+    cdef bint is_strict = code < 0
     name = (<tuple>TABLE[op])[0]
     a, b, c = operands
     if rule.has_condition:
@@ -244,7 +259,9 @@ cdef View check(int op, tuple operands, Result *result, Node node):
         require_same_device(name, first, <View>operand)
         if not broadcast_into(result, <View>operand):
             broadcast_shapes(name, *[x.shape for x in operands if type(x) is View])
-    if op == DIVIDE and (is_integer_array(a) or is_integer_array(b)):
+    if not is_strict:
+        require_computable(name, op, code, first)
+    elif op == DIVIDE and (is_integer_array(a) or is_integer_array(b)):
         code = promote_quotient(name, first, a, b)
     else:
         code = promote_operands(name, op, operands)
@@ -252,8 +269,10 @@ cdef View check(int op, tuple operands, Result *result, Node node):
     node.a = operand_for(name, a, code)
     node.b = operand_for(name, b, code)
     node.c = operand_for(name, c, code)
-    if rule.refuses_negative and is_integer(code) and not is_empty(result):
-        refuse_negative(name, op, b)
+    # NumPy takes a negative shift count for a huge one, as the op itself does.
+    if rule.refuses_negative and is_integer(code) and (is_strict or op == POW):
+        if not is_empty(result):
+            refuse_negative(name, op, b)
     if rule.result == GIVES_BOOL:
         code = BOOL
     elif rule.result == GIVES_COMPONENT and is_complex(code):
@@ -267,9 +286,14 @@ cdef View check(int op, tuple operands, Result *result, Node node):
 
 cdef View apply(int op, object a, object b, object c):
     """Return the result of an op. Operands that it does not take are None."""
+    return apply_as(op, -1, a, b, c)
+
+
+cdef View apply_as(int op, int code, object a, object b, object c):
+    """Return the result of an op on operands that are first converted to the dtype `code`."""
     cdef Result result
     cdef Node node = new_node(MAP, op, 0, RULES[op].arity, None, None, None)
-    cdef Runtime runtime = runtime_of(check(op, (a, b, c), &result, node))
+    cdef Runtime runtime = runtime_of(check(op, code, (a, b, c), &result, node))
     return defer(runtime, node, result.code, result.ndim, shape_of(&result))
 
 
@@ -283,11 +307,11 @@ cdef bint has_shape(Result *result, View view) noexcept:
     return True
 
 
-cdef int apply_in_place(int op, View target, object other) except -1:
-    """Update `target` by an in-place operator."""
+cdef int apply_in_place(int op, View target, object other, int code=-1) except -1:
+    """Update `target` by an in-place operator, which computes in the dtype `code` if given."""
     cdef Result result
     cdef Node node = new_node(MAP, op, 0, 2, None, None, None)
-    check(op, (target, other, None), &result, node)
+    check(op, code, (target, other, None), &result, node)
     name = (<tuple>TABLE[op])[0]
     if result.code != target.code:
         raise TypeError(

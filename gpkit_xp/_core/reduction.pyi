@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from .._runtime.view import View
 from .._spec.dtypes import DType
 from .array import Array
@@ -5,7 +7,7 @@ from .array import Array
 def reduce(
     row: int,
     x: Array,
-    axis: int | tuple[int, ...] | None,
+    axis: int | Sequence[int] | None,
     keepdims: bool,
     dtype: DType | None = None,
     correction: float = 0.0,

@@ -13,6 +13,7 @@ from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.ops import OP
 from .._spec.shapes import broadcast_shapes, ceil_div
+from ._kinds import either_kind
 from ._quantize import (
     Block,
     Shape,
@@ -159,6 +160,7 @@ def _multiply_by_ops(a: Array, b: Array, scale_a: Array | None, scale_b: Array |
     return product
 
 
+@either_kind
 def matmul_fp8(
     a: Array,
     b: Array,

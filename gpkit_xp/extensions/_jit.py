@@ -17,6 +17,7 @@ from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.errors import CompileError, DeviceError
 from .._spec.shapes import ceil_div
+from ._kinds import either_kind
 
 if TYPE_CHECKING:
     from .._backends.cuda.custom import Loaded
@@ -166,6 +167,7 @@ class CustomKernel:
             raise ValueError(f"{name}: {label} is read-only, so its pointer must be to const")
         return view
 
+    @either_kind
     def __call__(
         self,
         /,

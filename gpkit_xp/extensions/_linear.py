@@ -4,11 +4,13 @@ from .._api.products import multiply_matrices, widened, with_dtype
 from .._core import Array, for_read, reshape, unary, wrap
 from .._runtime.primitives.products import Linear
 from .._spec.ops import OP
+from ._kinds import either_kind
 from ._operands import require_parameter, require_rows
 
 __all__ = ["bias_add_inplace", "linear_bias_gelu", "matmul"]
 
 
+@either_kind
 def matmul(a: Array, b: Array, *, use_tf32: bool = False) -> Array:
     """Return `a @ b`, optionally on the TF32 tensor cores.
 
@@ -23,6 +25,7 @@ def matmul(a: Array, b: Array, *, use_tf32: bool = False) -> Array:
     return multiply_matrices(a, b, use_tf32)
 
 
+@either_kind
 def linear_bias_gelu(x: Array, weight: Array, bias: Array) -> Array:
     """Return `gelu(x @ weight.T + bias)`, with the tanh form of GELU.
 
@@ -54,6 +57,7 @@ def linear_bias_gelu(x: Array, weight: Array, bias: Array) -> Array:
     return with_dtype(unary(OP["gelu"], product + widened(bias)), x.dtype)
 
 
+@either_kind
 def bias_add_inplace(output: Array, bias: Array) -> None:
     """Add the vector `bias` to every row of `output`, which has the same dtype.
 

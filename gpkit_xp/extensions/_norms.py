@@ -14,6 +14,7 @@ from .._runtime.primitives.norms import Norms
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from .._spec.shapes import normalize_axis
+from ._kinds import either_kind
 from ._operands import require_parameter, require_rows
 
 __all__ = ["layernorm", "rmsnorm", "softmax"]
@@ -48,6 +49,7 @@ def _to_unit_size(x: Array, eps: Array) -> Array:
     return x / unary(OP["sqrt"], _row_mean(x * x) + eps)
 
 
+@either_kind
 def layernorm(x: Array, gamma: Array, beta: Array, eps: float = 1e-5) -> Array:
     """Return `(x - mean) / sqrt(variance + eps) * gamma + beta`, over the last axis of `x`.
 
@@ -80,6 +82,7 @@ def layernorm(x: Array, gamma: Array, beta: Array, eps: float = 1e-5) -> Array:
     return with_dtype(_to_unit_size(centred, floor) * widened(gamma) + widened(beta), x.dtype)
 
 
+@either_kind
 def rmsnorm(x: Array, gamma: Array, eps: float = 1e-6) -> Array:
     """Return `x / sqrt(mean(x * x) + eps) * gamma`, over the last axis of `x`.
 
@@ -104,6 +107,7 @@ def rmsnorm(x: Array, gamma: Array, eps: float = 1e-6) -> Array:
     return with_dtype(_to_unit_size(wide * unit, floor) * widened(gamma), x.dtype)
 
 
+@either_kind
 def softmax(x: Array, axis: int = -1) -> Array:
     """Return `exp(x) / sum(exp(x))` along `axis`, without overflow.
 

@@ -26,6 +26,7 @@ from .._spec.dtypes import DType
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from .._spec.shapes import ceil_div
+from ._kinds import either_kind
 
 Block: TypeAlias = tuple[int, int]
 Shape: TypeAlias = tuple[int, ...]
@@ -125,6 +126,7 @@ def _quantize_at_once(x: Array, block: Block, dtype: DType) -> tuple[Array, Arra
     return wrap(values.reshape(x.shape)), wrap(scales.reshape(batch + scales.shape[1:]))
 
 
+@either_kind
 def quantize_fp8(
     x: Array, *, block: tuple[int, int] | None = None, dtype: DType | None = None
 ) -> tuple[Array, Array]:
@@ -177,6 +179,7 @@ def apply_scales(values: Array, scales: Array, block: Block | None, dtype: DType
     return _join(with_dtype(binary(OP["multiply"], blocks, wrap(stack)), dtype), values.shape)
 
 
+@either_kind
 def dequantize_fp8(
     values: Array,
     scales: Array,

@@ -12,6 +12,7 @@ from .._core import Array, dlpack, evaluate
 from .._core.sharing import Exclusive
 from .._runtime.backend import Backend
 from .._runtime.host_copies import MODES
+from ._kinds import either_kind
 from ._scopes import DeviceScope, HostCopiesScope
 
 __all__ = [
@@ -67,6 +68,7 @@ def default_device(device: Device | str) -> DeviceScope:
     return DeviceScope(device)
 
 
+@either_kind
 def exclusive(*arrays: Array) -> Exclusive:
     """Promise that inside a `with` block no other library reads or writes these arrays.
 
@@ -121,6 +123,7 @@ def from_numpy(array: NDArray[Any], /, *, device: Device | str | None = None) ->
     return _core.wrap(backend.from_numpy(np.asarray(array, dtype)))
 
 
+@either_kind
 def to_numpy(x: Array, /) -> NDArray[Any]:
     """Return a contiguous NumPy copy of `x`, from any device.
 

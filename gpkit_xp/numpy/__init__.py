@@ -1,0 +1,45 @@
+"""NumPy's interface on the same arrays, devices and fusion: `import gpkit_xp.numpy as np`."""
+
+import importlib as _importlib
+import typing as _typing
+
+from .. import __array_api_version__ as __array_api_version__
+from .. import __version__ as __version__
+from . import _methods
+from ._conversion import *
+from ._data_types import *
+from ._elementwise import *
+from ._indexing import *
+from ._joining import *
+from ._making import *
+from ._matmul import *
+from ._ndarray import ndarray as ndarray
+from ._reductions import *
+from ._shaping import *
+from ._sorting import *
+from ._ufunc import *
+from ._ufuncs import *
+
+_methods.install(globals())
+
+# Submodules, and where each is imported from on its first use.
+_LOADED_ON_USE = {
+    "extensions": "gpkit_xp.extensions",
+    "testing": "numpy.testing",
+    "typing": "numpy.typing",
+}
+
+if not _typing.TYPE_CHECKING:
+    __all__ = [name for name in globals() if not name.startswith("_")]
+
+    def __getattr__(name: str) -> object:
+        if name in _LOADED_ON_USE:
+            return _importlib.import_module(_LOADED_ON_USE[name])
+        message = f"module {__name__!r} has no attribute {name!r}"
+        if name in _importlib.import_module("numpy").__all__:
+            message += f"; numpy.{name} works on the host, where x.get() puts an array"
+        raise AttributeError(message)
+
+
+def __dir__() -> list[str]:
+    return [*{*globals(), *_LOADED_ON_USE}]

@@ -1,0 +1,47 @@
+"""Calls of ufuncs and of `where`, which in the usual cases run no Python."""
+
+from .._core.array cimport BaseArray
+from .._core.elementwise cimport apply_as, assign_view
+from .._runtime.view cimport View, code_of
+from ._loops cimport Loops, operand_of
+from ._ndarray cimport ndarray, show, show_result
+
+cdef Loops WHERE = Loops("where")
+
+
+cdef class QuickCall:
+    """The base of `ufunc`, whose `_call` and `_store` do all that this cannot."""
+
+    cdef Loops loops  # None unless the ufunc is a row of the op table
+
+    def __init__(self, name):
+        self.loops = None if name is None else Loops(name)
+
+    def __call__(self, *args, **options):
+        cdef View view = None
+        cdef int count = len(args), arity = 0 if self.loops is None else self.loops.arity
+        out = args[arity] if count == arity + 1 else options.get("out") if options else None
+        if arity and count >= arity and count + len(options) == arity + (type(out) is ndarray):
+            view = self.loops.apply(args[0], args[1] if arity == 2 else None)
+        if view is None:
+            return self._call(*args, **options)
+        if out is None:
+            return show_result(view)
+        cdef View target = (<ndarray>out).view
+        if target.code != view.code or not target.same_shape(view):
+            return self._store(show(view), out)
+        assign_view(target, view)
+        return out
+
+
+def compute(unsigned char row, dtype, a, b=None, c=None):
+    """Apply an op to arrays and Python scalars, which it first converts to `dtype`."""
+    return show_result(apply_as(row, code_of(dtype), operand_of(a), operand_of(b), operand_of(c)))
+
+
+def quick_where(condition, x, y):
+    """Return `where(condition, x, y)`, or None if the operands have to be converted first."""
+    if not isinstance(condition, BaseArray):
+        return None
+    cdef View view = WHERE.select((<BaseArray>condition).view, x, y)
+    return None if view is None else show(view)

@@ -1,0 +1,131 @@
+"""How NumPy's own functions reach ours, and the way by the host for those that we lack."""
+
+import sys
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from .._core import BaseArray, backend_of, for_read
+from .._spec import dtypes
+from .._spec.errors import HostCopyWarning
+from ._arguments import asarray, ndarray
+from ._ufunc import has_own_ufuncs
+
+_MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.lib.stride_tricks")
+_warned: set[str] = set()
+
+
+def _ours(module: str, name: str) -> Any:
+    """Return our function in the place of one of NumPy's, or None."""
+    found: Any = sys.modules["gpkit_xp.numpy"] if module in _MODULES else None
+    for part in (*module.split(".")[1:], name):
+        found = getattr(found, part, None)
+    return found
+
+
+def _is_special(x: object) -> bool:
+    """Whether `x` is a NumPy array that means more than its numbers, or holds something else."""
+    if isinstance(x, list | tuple):
+        return any(map(_is_special, x))
+    if isinstance(x, np.ndarray | np.generic):
+        is_subclass = type(x) not in (np.ndarray, np.memmap) and isinstance(x, np.ndarray)
+        return is_subclass or dtypes.code_of(x.dtype.newbyteorder("=")) < 0
+    return False
+
+
+def array_ufunc(x: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    outs = options.get("out", ())
+    if any(map(has_own_ufuncs, (*inputs, *outs))):
+        return NotImplemented
+    name = ufunc.__name__
+    ours = _ours("numpy", name) if getattr(np, name, None) is ufunc else None
+    function = getattr(ours, method, None) if ours is not None else None
+    written = (*outs, *inputs[: method == "at"])
+    if function is None or _is_special(inputs) or any(type(to) is np.ndarray for to in written):
+        label = name if method == "__call__" else f"{name}.{method}"
+        return _on_host(x, label, getattr(ufunc, method), inputs, options, written)
+    if len(outs) == 1:
+        options["out"] = outs[0]
+    return function(*inputs, **options)
+
+
+def array_function(
+    x: ndarray, function: Any, types: Collection[type], args: Any, options: dict[str, Any]
+) -> Any:
+    if not all(issubclass(kind, BaseArray | np.ndarray) for kind in types):
+        return NotImplemented
+    ours = _ours(function.__module__, function.__name__)
+    out = options.get("out")
+    if (
+        ours is None
+        or _is_special([*args, *options.values()])
+        or _writes_to_host(function, args, out)
+    ):
+        name = f"{function.__module__}.{function.__name__}"
+        return _on_host(x, name, function, args, options, (out,))
+    result = ours(*args, **options)
+    # A creation function comes here by its `like=`, which NumPy does not pass on.
+    is_new = type(result) is ndarray and not _holds_arrays([*args, *options.values()])
+    return result.to_device(x.device) if is_new else result
+
+
+def _writes_to_host(function: Any, args: Any, out: Any) -> bool:
+    writers = (np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask)
+    return isinstance(args[0] if function in writers and args else out, np.ndarray)
+
+
+def _holds_arrays(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_arrays, value))
+    return isinstance(value, BaseArray)
+
+
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply `function` to all that lies in nested lists and tuples."""
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(function, entry) for entry in value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(_mapped(function, entry) for entry in value)
+    return function(value)
+
+
+def _on_host(
+    x: ndarray, name: str, function: Any, args: Any, options: dict[str, Any], written: Any
+) -> Any:
+    """Call NumPy's `function` on downloads, and bring what it gives back to the device of `x`."""
+    if name not in _warned:
+        _warned.add(name)
+        warnings.warn(
+            f"{name} is computed on the host, because gpkit_xp.numpy lacks it for these "
+            "arguments; to do so without this warning, pass it x.get()",
+            HostCopyWarning,
+            stacklevel=3,
+        )
+    downloads: dict[int, Any] = {}
+
+    def download(value: Any) -> Any:
+        if not isinstance(value, BaseArray):
+            return value
+        if id(value) not in downloads:
+            host = downloads[id(value)] = backend_of(value).to_numpy_for(name, for_read(value))
+            host.flags.writeable = any(value is to for to in written)  # other writes would be lost
+        return downloads[id(value)]
+
+    def upload(value: Any) -> Any:
+        for to in written:
+            if to is not None and value is downloads.get(id(to), to):
+                return to
+        is_numbers = isinstance(value, np.ndarray | np.generic) and not _is_special(value)
+        if not is_numbers or not backend_of(x).supports(value.dtype):
+            return value
+        uploaded = asarray(value, device=x.device, copy=True)
+        return uploaded[()] if isinstance(value, np.generic) else uploaded
+
+    options = {key: _mapped(download, value) for key, value in options.items()}
+    result = function(*_mapped(download, tuple(args)), **options)
+    for to in written:
+        if isinstance(to, BaseArray):
+            asarray(to)[...] = downloads[id(to)]
+    return _mapped(upload, result)
