@@ -14,6 +14,7 @@ import pytest
 import sklearn
 
 import gpkit_xp as xp
+import gpkit_xp.numpy as gnp
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^(?:<!-- devices: ([a-z ]+) -->\n)?```pycon\n(.*?)^```", re.M | re.S)
@@ -25,10 +26,11 @@ PAGES = [
 
 
 def docstrings():
-    for module in (xp, xp.linalg, xp.fft, xp.extensions, xp.extensions.random):
+    for module in (xp, xp.linalg, xp.fft, xp.extensions, xp.extensions.random, gnp):
         for name in module.__all__:
             member = getattr(module, name)
-            if inspect.isclass(member) or inspect.isroutine(member):
+            is_numpys = member is getattr(np, name, None)
+            if (inspect.isclass(member) or inspect.isroutine(member)) and not is_numpys:
                 for test in doctest.DocTestFinder().find(member, module=False):
                     if test.examples:
                         yield pytest.param(test.docstring, id=f"{module.__name__}.{test.name}")
@@ -56,4 +58,4 @@ def test_page(device, page):
 @pytest.mark.devices("cpu", "cuda")
 @pytest.mark.parametrize("text", list(docstrings()))
 def test_docstring(device, text):
-    run(text, "docstring", {"xp": xp, "np": np})
+    run(text, "docstring", {"xp": xp, "np": np, "gnp": gnp})

@@ -57,7 +57,7 @@ def adopt(name: str, memory: Foreign, backend: Backend, *, may_copy: bool) -> Ar
     buffer = import_buffer(backend, low, high - low, itemsize, owner)
     offset = address - buffer.address
     if address % control.alignment(dtype) == 0 and not any(s % itemsize for s in strides):
-        readonly = readonly or _may_repeat_elements(shape, strides, itemsize)
+        readonly = readonly or may_repeat_elements(shape, strides, itemsize)
         steps = [stride // itemsize for stride in strides]
         return wrap(view_over(buffer, offset, dtype, shape, steps, readonly))
     if not may_copy:
@@ -73,8 +73,8 @@ def adopt(name: str, memory: Foreign, backend: Backend, *, may_copy: bool) -> Ar
     return wrap(backend.clone(raw).reinterpret(dtype).reshape(shape))
 
 
-def _may_repeat_elements(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bool:
-    # A write to such a layout, a broadcast or a sliding window, would race with itself.
+def may_repeat_elements(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bool:
+    """Whether a write to this layout, a broadcast or a sliding window, could race with itself."""
     span = itemsize
     for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
         if extent > 1 and stride < span:

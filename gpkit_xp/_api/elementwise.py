@@ -27,7 +27,8 @@ __all__ = [
 
 
 @cache
-def _range_of(dtype: dtypes.DType) -> tuple[float, float]:
+def range_of(dtype: dtypes.DType) -> tuple[float, float]:
+    """Return the least and the greatest value of a real dtype."""
     if dtype in dtypes.INTEGER:
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     return -math.inf, math.inf
@@ -154,7 +155,7 @@ def clip(x: Array, /, min: Array | float | None = None, max: Array | float | Non
     5
     """
     require_array("clip", x, dtypes.REAL)
-    lowest, highest = _range_of(x.dtype)
+    lowest, highest = range_of(x.dtype)
     if isinstance(min, int | float) and isinstance(max, int | float) and min > max:
         raise ValueError(f"clip: min must not exceed max, got min={min} and max={max}")
     if min is None or (type(min) is int and min < lowest):

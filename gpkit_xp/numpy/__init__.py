@@ -6,14 +6,20 @@ import typing as _typing
 from .. import __array_api_version__ as __array_api_version__
 from .. import __version__ as __version__
 from . import _methods
+from . import lib as lib
 from ._conversion import *
 from ._data_types import *
+from ._diagonals import *
+from ._editing import *
 from ._elementwise import *
+from ._grids import *
+from ._host_data import *
 from ._indexing import *
 from ._joining import *
 from ._making import *
 from ._matmul import *
 from ._ndarray import ndarray as ndarray
+from ._padding import *
 from ._reductions import *
 from ._shaping import *
 from ._sorting import *

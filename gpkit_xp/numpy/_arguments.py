@@ -31,6 +31,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 Shape: TypeAlias = int | Sequence[int]
 
 _WEAK = (int, float, complex)
+_ONLY_ARRAYS = {ndarray}
 
 
 def device_of(values: Iterable[Any]) -> DeviceLike:
@@ -51,7 +52,7 @@ def beside(x: BaseArray, value: ArrayLike, dtype: DTypeLike = None) -> ndarray:
 
 def as_arrays(*values: ArrayLike) -> list[ndarray]:
     """Return each value as an array. Host data goes to the device of the arrays among them."""
-    if all(type(value) is ndarray for value in values):
+    if _ONLY_ARRAYS.issuperset(map(type, values)):
         return list(values)
     device = device_of(values)
     return [asarray(x, device=None if isinstance(x, BaseArray) else device) for x in values]
@@ -85,6 +86,8 @@ def promoted_dtype(*operands: Any) -> DType:
 
 def promoted(*values: ArrayLike) -> list[ndarray]:
     """Return the values as arrays of one dtype, by NumPy's promotion."""
+    if _ONLY_ARRAYS.issuperset(map(type, values)) and len({x.dtype for x in values}) == 1:
+        return list(values)
     operands = as_operands(*values)
     dtype = promoted_dtype(*operands)
     x = next(operand for operand in operands if type(operand) is ndarray)
@@ -96,7 +99,7 @@ def promoted(*values: ArrayLike) -> list[ndarray]:
 
 def as_inexact(a: ArrayLike) -> ndarray:
     """Return `a` as an array, with the device's default float for booleans and integers."""
-    x = asarray(a)
+    x = a if type(a) is ndarray else asarray(a)
     return asarray(x, backend_of(x).default_float) if x.dtype.kind in "biu" else x
 
 
@@ -106,7 +109,7 @@ def as_integers(value: Any) -> tuple[int, ...]:
         return (value,)
     if isinstance(value, BaseArray):
         value = from_strict(value).tolist()
-    if isinstance(value, tuple | list | range) or np.ndim(value):
+    if isinstance(value, (tuple, list, range)) or np.ndim(value):
         return tuple(map(operator.index, value))
     return (operator.index(value),)
 

@@ -52,7 +52,9 @@ def asarray(
     dtype = None if dtype is None else as_dtype(dtype)
     if device is None and isinstance(like, BaseArray) and not isinstance(a, BaseArray):
         device = like.device
-    if isinstance(a, BaseArray):
+    if type(a) is ndarray and dtype is a.dtype and device is None and not copy:
+        x = a
+    elif isinstance(a, BaseArray):
         given = to_strict(a if dtype is None else without_lost_part(a, dtype))
         converted = conversion.asarray(given, dtype=dtype, device=device, copy=copy)
         x = a if type(a) is ndarray and unwrap(converted) is unwrap(a) else from_strict(converted)

@@ -1,6 +1,7 @@
 """Dtypes and constants. They are NumPy's own, as is all that never touches an array."""
 
 import builtins
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ from .._core import BaseArray, unwrap
 from .._spec import dtypes
 from .._spec.dtypes import DType
 from . import _promotion
-from ._arguments import ArrayLike, DTypeLike, as_dtype, asarray
+from ._arguments import ArrayLike, DTypeLike, as_dtype, asarray, ndarray
 from ._ndarray import is_scalar
 
 __all__ = [
@@ -88,9 +89,9 @@ __all__ = [
     "int32", "int64", "int_", "intc", "integer", "intp", "iscomplexobj", "isdtype", "isrealobj",
     "isscalar", "issubdtype", "iterable", "long", "longlong", "may_share_memory", "nan", "ndindex",
     "newaxis", "number", "pi", "printoptions", "promote_types", "result_type", "s_",
-    "set_printoptions", "seterr", "short", "signedinteger", "single", "ubyte", "uint", "uint8",
-    "uint16", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong", "unsignedinteger",
-    "ushort",
+    "set_printoptions", "seterr", "shares_memory", "short", "signedinteger", "single", "ubyte",
+    "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ulong", "ulonglong",
+    "unsignedinteger", "ushort",
 ]  # fmt: skip
 
 
@@ -153,3 +154,16 @@ def isrealobj(x: ArrayLike) -> builtins.bool:
 def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int | None = None) -> builtins.bool:
     """Return whether the two arrays lie in overlapping ranges of memory."""
     return unwrap(asarray(a)).overlaps(unwrap(asarray(b)))
+
+
+def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> builtins.bool:
+    """Return whether the two arrays have an element in common."""
+    x, y = asarray(a), asarray(b)
+    return may_share_memory(x, y) and np.shares_memory(_layout_of(x), _layout_of(y), max_work)
+
+
+def _layout_of(x: ndarray) -> Any:
+    """Return a NumPy array with the addresses of `x`, plus one so that none is null. Read none."""
+    data = (unwrap(x).address + 1, True)
+    interface = {"data": data, "shape": x.shape, "strides": x.strides, "typestr": f"V{x.itemsize}"}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._api.data_types import finfo
+from .._api.elementwise import range_of
 from .._core import unwrap
 from .._spec import dtypes
 from .._spec.ops import OP
@@ -18,6 +19,7 @@ from ._arguments import (
     as_result,
     asarray,
     beside,
+    device_of,
     finish,
     ndarray,
     promoted_dtype,
@@ -65,18 +67,17 @@ def clip(
     if (min is not None or max is not None) and (a_min is not None or a_max is not None):
         raise ValueError("clip: the bounds are either a_min and a_max, or min and max")
     low, high = a_min if min is None else min, a_max if max is None else max
-    x = a if type(a) is ndarray else as_operands(np.asarray(a) if _is_number(a) else a, 0)[0]
+    x = a if type(a) is ndarray else asarray(a, device=device_of((a, low, high)))
     if x.dtype.kind in "iu":
-        limits = np.iinfo(x.dtype)
-        low = None if type(low) is int and low <= limits.min else low
-        high = None if type(high) is int and high >= limits.max else high
+        least, greatest = range_of(x.dtype)
+        low = None if type(low) is int and low <= least else low
+        high = None if type(high) is int and high >= greatest else high
+        x = as_inexact(x) if type(high) is float else x
     if out is not None:
         options["out"] = out
     if high is None:
         return ufuncs.maximum(x, x if low is None else low, **options)
-    if low is not None:
-        x = ufuncs.maximum(x, low, dtype=promoted_dtype(*as_operands(x, low, high)))
-    return ufuncs.minimum(x, high, **options)
+    return ufuncs.minimum(x if low is None else ufuncs.maximum(x, low), high, **options)
 
 
 def round(a: ArrayLike, decimals: int = 0, out: ndarray | None = None) -> ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._api import creation
-from .._api._checks import require_dtype, require_shape
+from .._api._checks import require_dtype
 from .._backends import get_backend
 from .._core import BaseArray
 from .._core.indices import iota
@@ -45,26 +45,31 @@ def backend_for(device: DeviceLike, like: ArrayLike = None) -> Backend:
     return get_backend(like.device if device is None and isinstance(like, BaseArray) else device)
 
 
+def new_dtype(dtype: DTypeLike, backend: Backend) -> DType:
+    """Return the dtype of a new array. None and `float` stand for the device's default float."""
+    return backend.default_float if dtype is None or dtype is float else as_dtype(dtype)
+
+
 def _new(
     name: str, value: Any, shape: Shape, dtype: DTypeLike, order: str | None, backend: Backend
 ) -> ndarray:
     """Return a new array full of `value`, or uninitialized if that is None."""
-    dtype = backend.default_float if dtype is None or dtype is float else as_dtype(dtype)
-    dtype = require_dtype(name, dtype, backend)
-    extents = require_shape(name, as_integers(shape), dtype.itemsize)
+    dtype, extents = new_dtype(dtype, backend), as_integers(shape)
+    if not backend.has_float64:
+        require_dtype(name, dtype, backend)
     if order != "C" and read_order(order) == "F":
         return _new(name, value, extents[::-1], dtype, "C", backend).T
     if value is None:
         return from_strict(_core.empty(extents, dtype, backend))
     if type(value) in (bool, int, float):
-        return from_strict(creation.filled(name, value, extents, dtype, backend))
+        return from_strict(_core.full(extents, value, dtype, backend))
     return broadcast_to(asarray(value, dtype, device=backend.device), extents).__copy__()
 
 
 def _new_like(
     name: str, value: Any, a: ArrayLike, dtype: DTypeLike, order: Any, shape: Any, device: Any
 ) -> ndarray:
-    x = a if isinstance(a, BaseArray | np.ndarray) else asarray(a, device=device)
+    x = a if isinstance(a, (BaseArray, np.ndarray)) else asarray(a, device=device)
     dtype, shape = x.dtype if dtype is None else dtype, x.shape if shape is None else shape
     return _new(name, value, shape, dtype, order, backend_for(device, x))
 
@@ -198,8 +203,8 @@ def arange(
     if stop is None:
         start, stop = 0, start
     given = (0 if start is None else start, stop, 1 if step is None else step)
-    backend = backend_for(device or device_of(given), like)
-    first, bound, stride = (x.item() if hasattr(x, "item") else x for x in given)
+    backend = backend_for(device, next((x for x in given if type(x) is ndarray), like))
+    first, bound, stride = [x.item() if hasattr(x, "item") else x for x in given]
     if stride == 0:
         raise ZeroDivisionError("arange: step must not be zero")
     dtype = None if dtype is None else as_dtype(dtype)

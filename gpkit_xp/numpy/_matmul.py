@@ -41,7 +41,9 @@ def matmul(
     x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None, *, dtype: DTypeLike = None
 ) -> ndarray:
     """Return the matrix product `x1 @ x2`. Leading axes broadcast."""
-    result = _product(products.multiply_matrices, *_as_dtype(x1, x2, dtype))
+    if dtype is not None:
+        x1, x2 = _as_dtype(x1, x2, dtype)
+    result = _product(products.multiply_matrices, x1, x2)
     if out is not None and not can_cast(
         result.dtype, require_out("matmul", out).dtype, "same_kind"
     ):
@@ -88,13 +90,20 @@ def vecdot(
     return finish("vecdot", result, out)
 
 
+def _with_axes(name: str, x1: ArrayLike, x2: ArrayLike, least: tuple[int, int]) -> list[ndarray]:
+    a, b = as_arrays(x1, x2)
+    if a.ndim < least[0] or b.ndim < least[1]:
+        raise ValueError(f"{name}: the arrays need {least} axes, got {a.shape} and {b.shape}")
+    return [a, b]
+
+
 def matvec(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None) -> ndarray:
     """Return the product of each matrix in `x1` and each vector in `x2`."""
-    a, b = as_arrays(x1, x2)
+    a, b = _with_axes("matvec", x1, x2, (2, 1))
     return finish("matvec", matmul(a, b[..., None])[..., 0], out)
 
 
 def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None) -> ndarray:
     """Return the product of each vector in `x1`, conjugated, and each matrix in `x2`."""
-    a, b = as_arrays(x1, x2)
+    a, b = _with_axes("vecmat", x1, x2, (1, 2))
     return finish("vecmat", matmul(a.conj()[..., None, :], b)[..., 0, :], out)

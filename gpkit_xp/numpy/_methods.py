@@ -52,7 +52,7 @@ def _operate(name: str, *operands: Any, out: ndarray | None = None) -> Any:
         return NotImplemented
     if out is not None:  # Python would fall back on `x = x + y`, which writes nothing
         operands = tuple([asarray(x, like=out) if has_own_ufuncs(x) else x for x in operands])
-    return getattr(_ufuncs, name)._call(*operands, out=out)
+    return getattr(_ufuncs, name)(*operands, out=out)
 
 
 def _repeats_sequence(a: Any, b: Any) -> bool:
@@ -62,7 +62,8 @@ def _repeats_sequence(a: Any, b: Any) -> bool:
 
 
 def _multiply_matrices(a: Any, b: Any, out: ndarray | None = None) -> Any:
-    return _matmul.matmul(a, b, out) if _is_operand(a) and _is_operand(b) else NotImplemented
+    is_ours = type(a) is type(b) or (_is_operand(a) and _is_operand(b))
+    return _matmul.matmul(a, b, out) if is_ours else NotImplemented
 
 
 def _as_text(x: ndarray) -> str:

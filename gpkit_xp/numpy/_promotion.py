@@ -22,12 +22,13 @@ _ROW_NAMES = {
     "float_power": "pow", "invert": "bitwise_invert", "left_shift": "bitwise_left_shift",
     "power": "pow", "right_shift": "bitwise_right_shift", "rint": "round",
 }  # fmt: skip
+_HASHABLE = (type, np.dtype, str)
 _SINGLE = {dtypes.float64: dtypes.float32, dtypes.complex128: dtypes.complex64}
 
 
 def as_dtype(dtype: Any) -> DType:
     """Return the dtype that a dtype object, a scalar type or a name stands for."""
-    return _known_dtype(dtype) if isinstance(dtype, type | str | np.dtype) else _find_dtype(dtype)
+    return _known_dtype(dtype) if isinstance(dtype, _HASHABLE) else _find_dtype(dtype)
 
 
 def _find_dtype(dtype: Any) -> DType:
@@ -43,7 +44,7 @@ def _find_dtype(dtype: Any) -> DType:
     return dtypes.from_code(code)
 
 
-_known_dtype = lru_cache(maxsize=256)(_find_dtype)
+_known_dtype = lru_cache(maxsize=256, typed=True)(_find_dtype)
 
 
 def available(dtype: DType, backend: Backend) -> DType:

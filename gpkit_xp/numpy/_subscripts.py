@@ -131,7 +131,17 @@ def _is_known_element(x: ndarray, parts: list[Any]) -> bool:
     )
 
 
+def _is_lone_array(x: ndarray, key: tuple[Any, ...], kinds: str) -> bool:
+    """Whether `key` is the usual one, which needs no parsing: one array beside `x`, of a kind."""
+    index = key[0]
+    if len(key) != 1 or type(index) is not ndarray or not (index.ndim and x.ndim):
+        return False
+    return index.dtype.kind in kinds and index.device is x.device
+
+
 def get_indexed(x: ndarray, key: tuple[Any, ...]) -> ndarray:
+    if _is_lone_array(x, key, "iu"):
+        return from_strict(indexing.gather(_GET, unwrap(x), 0, [unwrap(key[0])]))
     parts = _parts(x, key)
     if len(parts) == 1 and _is_mask(parts[0]):
         return from_strict(indexing.get_masked(to_strict(x), parts[0]))
@@ -143,6 +153,10 @@ def get_indexed(x: ndarray, key: tuple[Any, ...]) -> ndarray:
 
 
 def set_indexed(x: ndarray, key: tuple[Any, ...], value: ArrayLike) -> None:
+    is_masked = _is_lone_array(x, key, "b") and key[0].shape == x.shape
+    if is_masked and type(value) in (int, float) and x.dtype in dtypes.ALL:
+        assign_masked(to_strict(x), to_strict(key[0]), value)
+        return
     parts = _with_integers(_parts(x, key))
     arrays = [part for part in parts if type(part) is Array]
     if not arrays:

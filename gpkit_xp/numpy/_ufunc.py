@@ -38,8 +38,9 @@ _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_
 
 def has_own_ufuncs(x: object) -> bool:
     """Whether `x` is a wrapper, such as a pandas column, that applies NumPy's ufuncs itself."""
-    is_array = isinstance(x, BaseArray | np.ndarray) or hasattr(type(x), "__cuda_array_interface__")
-    return not is_array and hasattr(type(x), "__array_ufunc__")
+    if isinstance(x, (BaseArray, np.ndarray, int, float)):
+        return False
+    return hasattr(type(x), "__array_ufunc__") and not hasattr(type(x), "__cuda_array_interface__")
 
 
 class ufunc(QuickCall):
@@ -132,11 +133,11 @@ class ufunc(QuickCall):
     ) -> ndarray:
         name = self.__name__
         mask = None if where is True else as_mask(name, result, where)
+        if out is None and mask is None:
+            return result
         shapes = [x.shape for x in (result, out, mask) if x is not None]
         shape = broadcast_shapes(name, *shapes)
         if out is None:
-            if shape == result.shape:
-                return result
             return from_view(unwrap(result).broadcast(shape)).__copy__()
         if not can_cast(result.dtype, out.dtype, casting):
             raise TypeError(

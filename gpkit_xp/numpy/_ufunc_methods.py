@@ -78,7 +78,7 @@ def _running_dtype(function: "ufunc", x: ndarray, dtype: DTypeLike, out: Any) ->
     return running
 
 
-def _choose(condition: ndarray, a: ndarray, b: ndarray) -> ndarray:
+def _choose(condition: ndarray, a: ndarray, b: Any) -> ndarray:
     return compute(OP["where"], a.dtype, condition, a, b)
 
 
@@ -137,11 +137,10 @@ def reduce(
     if is_empty:
         value = neutral if start is None else start
         result = from_strict(broadcast_view(name, to_strict(value), shape)).__copy__()
-    elif name in _ASSOCIATIVE and (mask is None or neutral is not None or name != "lcm"):
-        if (
-            mask is not None
-        ):  # the functions without an identity may see `start` any number of times
-            x = _choose(mask, x, start if neutral is None else neutral)  # type: ignore[arg-type]
+    elif name in _ASSOCIATIVE:
+        if mask is not None:
+            # The functions without an identity may see `start` any number of times.
+            x = _choose(mask, x, start if neutral is None else neutral)
         result = _reduce_in_any_order(function, x, axes)
         result = result if start is None else function(start, result)
     else:
@@ -161,7 +160,8 @@ def _reduce_in_any_order(function: "ufunc", x: ndarray, axes: tuple[int, ...]) -
     while (count := len(x)) > 1:
         pairs = function(x[0 : count - 1 : 2], x[1::2])
         x = _joined(pairs, x[-1:]) if count % 2 else pairs
-    return x[0, ...].__copy__()
+    neutral = _identity(function, x)  # NumPy starts from it, and `gcd(0, x)` is not always `x`
+    return x[0, ...].__copy__() if neutral is None else function(neutral, x[0, ...])
 
 
 def _reduce_in_order(
