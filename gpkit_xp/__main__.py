@@ -1,10 +1,15 @@
-"""Print the versions, the devices and the kernel cache, and check each device against NumPy."""
+"""Print the versions, the devices and the kernel cache, and check each device against NumPy.
+
+With --warm, build the kernels of the standard's calls ahead of time instead.
+"""
 
 import argparse
 import contextlib
 import os
 import platform
+import re
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from importlib import metadata
@@ -16,7 +21,9 @@ import gpkit_xp as xp
 
 from ._backends import KINDS, count_devices, get_backend
 from ._backends.cuda import compiler
+from ._backends.cuda.architecture import OLDEST, Architecture
 from ._backends.cuda.driver import libcuda
+from ._backends.gpu.backend import KernelBackend
 from ._compiler import cache
 from .extensions import DeviceError
 
@@ -100,13 +107,50 @@ def _section(title: str, *lines: str) -> None:
     print(title, *lines, sep="\n  ", flush=True)
 
 
-def main() -> int:
+def _capability(name: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(?:sm_?)?([0-9]{1,2})\.?([0-9])a?", name)
+    if not found or (int(found[1]), int(found[2])) < OLDEST:
+        raise argparse.ArgumentTypeError(
+            "expected a compute capability of {}.{} or more, ".format(*OLDEST)
+            + f"such as sm_90 or 9.0, got {name!r}"
+        )
+    return int(found[1]), int(found[2])
+
+
+def _build_base_set(name: str, backend: KernelBackend) -> None:
+    start, shown = time.monotonic(), None
+    for done, total in backend.warm():
+        line = f"{name}: {done} of {total} kernels, {time.monotonic() - start:.0f} s"
+        tenth = 10 * done // total
+        if sys.stdout.isatty():
+            print(f"\r{line}", end="\n" if done == total else "", flush=True)
+        elif tenth != shown:  # a log gets a line for each tenth
+            print(line, flush=True)
+        shown = tenth
+
+
+def _warm(devices: list[str], capabilities: list[tuple[int, int]]) -> None:
+    """Build the base set for `devices` and `capabilities`, or else for the default device."""
+    cache.prepare()
+    if not os.access(cache.directory(), os.W_OK):
+        raise PermissionError(f"{cache.directory()} cannot be written to")
+    backends = {name: get_backend(name) for name in devices}
+    backends |= {"sm_{}{}".format(*each): Architecture(each) for each in capabilities}
+    if not backends:
+        default = get_backend()
+        if default.kind == "cpu" and not os.environ.get("GPKIT_DEVICE"):
+            raise DeviceError("there is no usable GPU; name an architecture, as in --arch sm_90")
+        backends[str(default.device)] = default
+    for name, backend in backends.items():
+        if isinstance(backend, KernelBackend):
+            _build_base_set(name, backend)
+        else:
+            print(f"{name} has no kernels to build")
+    _section("Kernel cache", _describe_cache())
+
+
+def _report(chosen: list[str]) -> int:
     """Print the report. Return 1 if a check fails or GPKIT_DEVICE names no usable device."""
-    parser = argparse.ArgumentParser(prog="python -m gpkit_xp", description=__doc__)
-    parser.add_argument(
-        "devices", nargs="*", type=xp.extensions.Device, help="what to check; by default, all"
-    )
-    chosen = [str(device) for device in parser.parse_args().devices]
     _section("Versions", *_versions())
     usable, lines = _find_devices()
     status = 0
@@ -126,6 +170,38 @@ def main() -> int:
         print(f"  {device}: {'FAILED' if faults else 'ok'}", *faults, sep="\n    ", flush=True)
         status |= bool(faults)
     return status
+
+
+def main() -> int:
+    """Do what the command line asks, and return the exit status."""
+    parser = argparse.ArgumentParser(prog="python -m gpkit_xp", description=__doc__)
+    parser.add_argument(
+        "devices",
+        nargs="*",
+        type=xp.extensions.Device,
+        help="what to check, by default all; or what to warm, by default the default device",
+    )
+    parser.add_argument("--warm", action="store_true", help="build kernels into the cache")
+    parser.add_argument(
+        "--arch",
+        action="append",
+        default=[],
+        type=_capability,
+        help="warm for this NVIDIA architecture, such as sm_90, without a GPU; may be repeated",
+    )
+    options = parser.parse_args()
+    devices = [str(device) for device in options.devices]
+    if not options.warm:
+        if options.arch:
+            parser.error("--arch needs --warm")
+        return _report(devices)
+    try:
+        _warm(devices, options.arch)
+    except OSError as error:
+        parser.exit(1, f"the kernel cache cannot be used: {error}; set GPKIT_CACHE_DIR\n")
+    except (DeviceError, ValueError) as error:
+        parser.exit(1, f"{error}\n")
+    return 0
 
 
 if __name__ == "__main__":

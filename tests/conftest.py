@@ -6,9 +6,11 @@ without it the tests use whatever is found. `@pytest.mark.devices("cuda")` narro
 one of its parameters.
 """
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
@@ -90,14 +92,33 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture
 def device(request):
-    """The name of the device under test, which is the default device meanwhile."""
+    """The name of the device under test, which is the default device meanwhile.
+
+    No kernel stands in for another, so what a test runs does not depend on the cache.
+    """
+    backend = get_backend(request.param)
+    if backend.fuses:
+        backend.kernel_if_built = backend.kernel_of
     with xp.extensions.default_device(request.param):
         yield request.param
     # pytest changes the environment between tests, and a compiler on another thread reads it.
-    backend = get_backend(request.param)
     if backend.fuses:
         backend.finish_builds()
         backend.wait()
+
+
+@pytest.fixture
+def stand_ins(device):
+    """Returns a block inside which each kernel that has a stand-in counts as not built."""
+
+    @contextlib.contextmanager
+    def block():
+        backend = get_backend(device)
+        backend.plans.clear()
+        with mock.patch.object(backend, "kernel_if_built", return_value=None):
+            yield
+
+    return block
 
 
 @pytest.fixture

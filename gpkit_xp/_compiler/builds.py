@@ -67,10 +67,11 @@ class _Lane:
 class BuildQueue:
     """The builds of one device.
 
-    `spare` yields builds for workers that have nothing else to do, or None while it has none.
+    `spare` finds builds for workers that have nothing else to do. Each short step of it yields a
+    list of one build or none, or None to be asked again later.
     """
 
-    def __init__(self, spare: Iterator[Build | None], *, wants_workers: bool) -> None:
+    def __init__(self, spare: Iterator[list[Build] | None], *, wants_workers: bool) -> None:
         self._spare = spare
         self.has_workers = wants_workers and worker_process.can_start()
         cores = min(worker_process.usable_cores(), MAX_WORKERS) if self.has_workers else 1
@@ -188,12 +189,14 @@ class BuildQueue:
         for build in list(self._awaited.queued):
             if self._awaited.has_room:
                 self._start(build, self._awaited)
-        # Finding a spare build takes a while, and a message may bring a more urgent one.
+        # Finding spare builds takes a while, and a message may bring a more urgent one.
         while self._is_open and self._background.has_room and self._inbox.empty():
-            chosen = self._hottest() or next(self._spare, None)
+            hottest = self._hottest()
+            chosen = [hottest] if hottest else next(self._spare, None)
             if chosen is None:
                 return
-            self._start(chosen, self._background)
+            for build in chosen:
+                self._start(build, self._background)
 
     def _hottest(self) -> Build | None:
         """Return the hottest chain. The others cool, so that old heat counts for less than new."""

@@ -49,13 +49,9 @@ def load(key: str) -> bytes | None:
     return payload
 
 
-def touch(key: str) -> bool:
-    """Count the entry as used now. Return whether there is one."""
-    try:
-        os.utime(directory() / key)
-    except OSError:
-        return False
-    return True
+def has(key: str) -> bool:
+    """Whether there is an entry. It is neither checked nor counted as used."""
+    return os.path.exists(directory() / key)
 
 
 def discard(key: str) -> None:

@@ -35,8 +35,8 @@ CASES = [
         for case in SCANS
     ],
     *[("cuda/scan/scan_chained.h", "scan_chained", scans.arithmetic(*c) | CHAINED) for c in SCANS],
-    ("portable/sort/sort.h", "merge_runs", sorts.merging(FLOAT32, INT64, False, False, 17)),
-    ("portable/sort/sort.h", "merge_runs", sorts.merging(INT64, np.dtype("u4"), True, True, 11)),
+    ("portable/sort/sort.h", "merge_runs", dict(sorts.merging(FLOAT32, None, False, 17).defines)),
+    ("portable/sort/sort.h", "merge_runs", dict(sorts.merging(INT64, INT64, True, 11).defines)),
     ("portable/sort/search.h", "contains", sorts.order_of(FLOAT16)),
     ("portable/sort/value_range.h", "find_range", code_macros(FLOAT16)),
     ("portable/sort/histogram.h", "histogram", code_macros(BOOL, SLOTS=1024)),
@@ -53,7 +53,11 @@ CASES = [
         "gather_scatter",
         {**gather_macros(16, False), "ITEMS": 4},
     ),
-    ("portable/gather/gather_scatter.h", "gather_scatter", {**gather_macros(1, True), "ITEMS": 4}),
+    (
+        "portable/gather/gather_scatter.h",
+        "gather_scatter",
+        {**gather_macros(1, True), "RANK": 8, "ITEMS": 1},
+    ),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 8, "POSITIONS": 1, "BATCH": 4}),
     ("portable/scan/select.h", "select_elements", {"WORD_BYTES": 16, "POSITIONS": 0, "BATCH": 2}),
 ]

@@ -9,29 +9,32 @@ from gpkit_xp._backends.cuda.linalg import batched_linalg
 from gpkit_xp._compiler import sources
 
 
-def compiled(file, defines, arch):
-    source = sources.assemble(f"cuda/linalg/{file}.h", {"GK_THREADS": 256, **defines})
-    return compile_cubin(source, arch, batched_linalg.OPTIONS)
+def compiled(variant, arch):
+    source, options = sources.unit_of(variant, {"GK_THREADS": 256})
+    return compile_cubin(source, arch, options)
 
 
 @pytest.mark.parametrize(
     ("file", "kernel", "dtypes"),
     [
-        ("elimination", "batched_solve", ("float32", "complex128")),
+        ("cholesky", "batched_cholesky", ("float64", "complex64")),
+        ("solve", "batched_solve", ("float32", "complex128")),
+        ("determinant", "factored_determinant", ("float32", "complex128")),
         ("qr", "batched_qr", ("float64", "complex64")),
-        ("jacobi", "batched_svd", ("float32", "complex128")),
+        ("svd", "batched_svd", ("float32", "complex128")),
+        ("eigh", "batched_eigh", ("float32", "complex128")),
         ("eig", "batched_eig", ("complex64", "complex128")),
         ("balance", "batched_balance", ("float32", "float64")),
-        ("tridiagonal", "eigenpairs", ("float32", "float64")),
+        ("tridiagonalize", "tridiagonalize", ("float32", "float64")),
+        ("eigenpairs", "eigenpairs", ("float32", "float64")),
         ("gram", "batched_gram", ("float64", "float64")),
     ],
 )
 def test_small_kernels_compile(file, kernel, dtypes):
     for dtype, spill, arch in zip(dtypes, (False, True), ("90a", "75"), strict=True):
-        defines = batched_linalg.defines(np.dtype(dtype), spill)
-        assert kernel.encode() in compiled(f"batched_{file}", defines, arch)
+        variant = batched_linalg.variant_of(file, np.dtype(dtype), spill)
+        assert kernel.encode() in compiled(variant, arch)
 
 
 def test_layout_kernels_compile():
-    defines = libraries.layout_defines(np.dtype("float32"))
-    assert b"hermitian_planes" in compiled("library_layouts", defines, "75")
+    assert b"hermitian_planes" in compiled(libraries.layout_variant(np.dtype("float32")), "75")

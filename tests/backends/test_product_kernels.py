@@ -43,6 +43,12 @@ def test_gram_compiles(p, q, dtype):
     assert_compiles("cuda/linalg/skinny_gram.h", "skinny_gram", defines)
 
 
+@pytest.mark.parametrize("dtype", skinny_matmul.DTYPES, ids=str)
+def test_the_stand_ins_compile(dtype):
+    path, defines, _, _ = skinny_matmul.general_variant(dtype)
+    assert_compiles(path, "general_gram", dict(defines))
+
+
 @pytest.mark.parametrize(("k", "n", "dtype"), [(128, 4, xp.float32), (7, 17, xp.float64)])
 def test_apply_compiles(k, n, dtype):
     x = matrix(8, k, dtype)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import dev, same
+from layouts import laid_out
 from routes import EVERY, INTEGERS, Route, cases, dtypes, hardware
 from samples import random_array
 
@@ -53,6 +54,17 @@ def test_rows_move_in_the_widest_words_that_divide_them(device, dtype):
         word = min(columns // 3 * dtype.itemsize, 16)
         assert route.macros("gather_scatter")["WORD_BYTES"] == word
         same(route.result, a[index])
+
+
+@dtypes(EACH_SIZE, ["float32"])
+def test_a_general_kernel_stands_in_for_those_of_many_axes(stand_ins, dtype):
+    for axes, rank in ((3, 3), (4, 8), (8, 8), (9, 9)):
+        a = random_array((3,) * axes, dtype)
+        index = positions(a.size, 3).reshape(a.shape)
+        with stand_ins():
+            route = Route(xp.take_along_axis, laid_out(a, "F"), dev(index), axis=1)
+        assert route.macros("gather_scatter")["RANK"] == rank
+        same(route.result, np.take_along_axis(a, index, axis=1))
 
 
 @dtypes(EVERY, ["float32"])

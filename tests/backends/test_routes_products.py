@@ -3,9 +3,9 @@
 import math
 
 import pytest
-from helpers import dev, same
+from helpers import dev, host, same
 from layers import check_linear
-from layouts import laid_out
+from layouts import LAYOUTS, laid_out
 from routes import (
     COMPLEX,
     FLOATS,
@@ -18,7 +18,7 @@ from routes import (
     hardware,
     tuning,
 )
-from samples import exact_product, whole_numbers
+from samples import exact_product, random_array, whole_numbers
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
@@ -293,3 +293,24 @@ def test_the_operands_of_large_tiles_are_staged(dtype, lower):
         route = Route(xp.matmul, x.T, x)
         assert (route.macros(GRAM)["SYMMETRIC"], route.macros(GRAM)["STAGES"]) == (True, stages)
         same(route.result, exact_product(a.T, a))
+
+
+@needs_skinny
+@dtypes(FLOATS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_stand_ins_give_the_bits_of_the_skinny_kernels(stand_ins, dtype, layout):
+    long = 70_001
+    for p, q in ((33, 1), (7, 5), (16, 16), (30, 9), (60, 32)):
+        tall, other = (laid_out(random_array((long, n), dtype, n), layout) for n in (p, q))
+        small = laid_out(random_array((p, q), dtype), layout)
+        for a, b, name, stand_in in (
+            (tall, small, APPLY, "general_apply"),
+            (small.T, tall.T, APPLY, "general_apply"),
+            (tall.T, other, GRAM, "general_gram"),
+            (tall.T, tall, GRAM, "general_gram"),
+        ):
+            tuned = Route(xp.matmul, a, b)
+            with stand_ins():
+                general = Route(xp.matmul, a, b)
+            assert (tuned.names[0], general.names[0]) == (name, stand_in)
+            assert host(general.result).tobytes() == host(tuned.result).tobytes()

@@ -215,6 +215,23 @@ def test_the_base_set_starts_with_the_first_build_and_the_next_process_goes_on(f
     assert run(program(code), **fresh, COUNT=3) == "1 2\n"
 
 
+def test_a_complete_base_set_is_not_looked_through_again(fresh):
+    code = """
+    looked = []
+    backend.base_set = lambda: looked.append(None) or [source(0)]
+    if os.environ["HOW"] == "warm":
+        list(backend.warm())
+    else:
+        backend.kernel_of(source(os.getpid()), "k")
+        until(lambda: cache.has(backend._base_set_key))
+    print(len(looked))
+    """
+    assert run(program(code), **fresh, HOW="warm") == "1\n"
+    assert run(program(code), **fresh, HOW="use") == "0\n"
+    run(program("cache.discard(backend._base_set_key)"), **fresh)
+    assert run(program(code), **fresh, HOW="use") == "1\n"
+
+
 def test_a_worker_takes_the_kernel_that_another_process_has_in_hand(fresh):
     code = """
     from gpkit_xp._backends.cuda import compiler

@@ -65,7 +65,9 @@ class Route:
         backend = get_backend(None)
         backend.plans.clear()  # a plan that is kept does not ask for its kernels again
         with (
-            mock.patch.object(backend, "kernel", wraps=backend.kernel) as kernel,
+            mock.patch.object(
+                backend, "generated_kernel", wraps=backend.generated_kernel
+            ) as kernel,
             xp.extensions.explain() as self.report,
         ):
             self.result = function(*arguments, **options)
@@ -83,7 +85,8 @@ class Route:
     def macros(self, name):
         """What the first kernel of this name was built with."""
         assert name in self.names
-        return next(request.kwargs for request in self._requests if name in request.args)
+        source = next(request.args[0] for request in self._requests if name in request.args)
+        return dict(source.defines)
 
     def nbytes(self, name):
         """The size of the arrays that the first kernel of this name was given."""

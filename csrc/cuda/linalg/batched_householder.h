@@ -1,8 +1,7 @@
 // batched_householder: Householder's QR factorization in a block's room, with LAPACK's signs.
 //
-// Requires: the squares of a column do not overflow. `A` is indexed like a Matrix.
-
-#include "cuda/linalg/batched.h"
+// Requires: batched.h comes first. The squares of a column do not overflow. `A` is indexed like a
+//           Matrix.
 
 // Applies I - tau v v^H to columns j + 1 up to `end`, where v is 1, then column j below the diagonal.
 template <class A>

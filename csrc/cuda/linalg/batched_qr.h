@@ -3,6 +3,7 @@
 // Work:     see batched.h. Each column is first scaled by a power of two, which leaves q as it is.
 // Room:     a matrix (m, max(n, k)) and two vectors of n.
 
+#include "cuda/linalg/batched.h"
 #include "cuda/linalg/batched_householder.h"
 
 BATCHED_KERNEL(batched_qr, T *q, T *r, int k) {

@@ -1,8 +1,10 @@
 """What follows from a GPU's compute capability alone, which is enough to build its kernels."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..._compiler import cache
+from ..._compiler.sources import Source
 from ..._runtime import tuning
 from ..._runtime.backend import Primitives
 from ..gpu.backend import KernelBackend
@@ -39,6 +41,12 @@ class Architecture(KernelBackend):
 
     def toolchain(self) -> str:
         return f"{compiler.library().identity} sm_{self.arch} {' '.join(compiler.FLAGS)}"
+
+    def base_set(self) -> Iterator[Source]:
+        from ..gpu.base_set import sources_of
+        from .base_set import PARTS  # its modules import this one
+
+        return sources_of(self, PARTS)
 
     def build(self, source: str, options: tuple[str, ...]) -> tuple[None, bytes]:
         return None, compiler.compile_cubin(source, self.arch, options)

@@ -1,13 +1,16 @@
 """What the callers of cuSOLVER and cuFFT share: failures, and the kernels of library_layouts.h."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from ctypes import c_size_t
+from functools import cache
 from typing import NamedTuple, TypeVar
 
+from ..._compiler.sources import Variant, variant
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
 from ..._spec.shapes import ceil_div
+from ..gpu.backend import KernelBackend
 from .backend import CudaBackend
 
 T = TypeVar("T")
@@ -51,12 +54,22 @@ class Library(NamedTuple):
         )
 
 
-def layout_defines(dtype: DType) -> dict[str, object]:
-    """Return the macros of library_layouts.h for the precision of `dtype`."""
-    return {"T": dtypes.c_type(dtypes.complex_of(dtype)), "R": dtypes.c_type(dtypes.real_of(dtype))}
+@cache
+def layout_variant(dtype: DType) -> Variant:
+    """Return library_layouts.h for the precision of `dtype`."""
+    return variant(
+        "cuda/linalg/library_layouts.h",
+        T=dtypes.c_type(dtypes.complex_of(dtype)),
+        R=dtypes.c_type(dtypes.real_of(dtype)),
+    )
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what the calls of cuSOLVER and cuFFT need around them."""
+    yield layout_variant(dtype)
 
 
 def relayout(backend: CudaBackend, name: str, dtype: DType, threads: int, *args: object) -> None:
     """Launch a kernel of library_layouts.h on at least `threads` threads."""
-    kernel = backend.kernel("cuda/linalg/library_layouts.h", name, "", (), **layout_defines(dtype))
+    kernel = backend.kernel_of(layout_variant(dtype), name)
     kernel(ceil_div(threads, backend.group_size), backend.group_size, *args)

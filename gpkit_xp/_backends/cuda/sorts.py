@@ -1,20 +1,21 @@
 """Sorts, with long rows handed to CUB's radix sort in a build that has it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._runtime.launch import Kernel
+from ..._compiler.sources import Variant, variant
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
 from ..._spec.shapes import ceil_div
 from ..gpu import sorts
+from ..gpu.backend import KernelBackend
 from ..gpu.indexed_copy import Lookup, copy_lines
-from ..gpu.value_range import ValueRange, codes_of, find_range, widest
+from ..gpu.value_range import ValueRange, codes_of, find_range, range_variant, widest
 from .backend import CudaBackend
 
 
@@ -31,6 +32,20 @@ def _keys_for(found: ValueRange, descending: bool) -> _Keys:
     bits = max((found.greatest - found.least).bit_length(), 1)
     origin = np.uint64(found.greatest if descending else found.least)
     return _Keys(bits, dtypes.uint32 if bits <= 32 else dtypes.uint64, origin, descending)
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what the radix sort needs around it, for elements of `dtype`."""
+    yield range_variant(backend, dtype)
+    for key_bytes in (4, max(dtype.itemsize, 4)):
+        yield _variant(backend, dtype, key_bytes)
+
+
+def _variant(backend: KernelBackend, dtype: DType, key_bytes: int) -> Variant:
+    items = backend.tuning.histogram.items
+    return variant(
+        "cuda/sort/radix_keys.h", KEY=f"u{8 * key_bytes}", **codes_of(dtype), ITEMS=items
+    )
 
 
 class CudaSorts(sorts.GpuSorts):
@@ -90,7 +105,10 @@ class CudaSorts(sorts.GpuSorts):
         code_of_zero = 0 if source.dtype.kind == "u" else 2 ** (8 * source.itemsize - 1)
         unshared = (found.least ^ found.greatest).bit_length()  # the low bits in which codes differ
         if found.has_nan or found.has_negative_zero:
-            copy_lines(out, source, 0, 1, Lookup(self._order(source, keys), source.size, 1))
+            # Positions below 2**31 read the same with a sign, for which the base set has a gather.
+            order = self._order(source, keys)
+            order = order.reinterpret(dtypes.int32) if source.size <= 2**31 else order
+            copy_lines(out, source, 0, 1, Lookup(order, source.size, 1))
         elif (
             not descending
             and found.least >= code_of_zero
@@ -110,7 +128,7 @@ class CudaSorts(sorts.GpuSorts):
         spare = backend.empty((source.size + 1,), source.dtype)
         groups = backend.tuning.sort.nan_groups_per_unit * backend.compute_units
         for name, arrays in (("rotate_nan", (spare, out)), ("keep_rotated", (out, spare))):
-            kernel = self._kernel(name, source.dtype, f"u{8 * source.itemsize}")
+            kernel = backend.kernel_of(_variant(backend, source.dtype, source.itemsize), name)
             kernel(groups, backend.group_size, *arrays, source.size)
 
     def _order(self, source: View, keys: _Keys) -> View:
@@ -122,16 +140,11 @@ class CudaSorts(sorts.GpuSorts):
         return order
 
     def _convert(self, name: str, source: View, keys: _Keys, *arrays: View | None) -> None:
-        kernel = self._kernel(name, source.dtype, dtypes.c_type(keys.dtype))
-        threads = self.backend.group_size
-        groups = ceil_div(source.size, self.backend.tuning.histogram.items * threads)
+        backend = self.backend
+        kernel = backend.kernel_of(_variant(backend, source.dtype, keys.dtype.itemsize), name)
+        threads = backend.group_size
+        groups = ceil_div(source.size, backend.tuning.histogram.items * threads)
         kernel(groups, threads, *arrays, source.size, keys.origin, keys.descending)
-
-    def _kernel(self, name: str, dtype: DType, key: str) -> Kernel:
-        items = self.backend.tuning.histogram.items
-        return self.backend.kernel(
-            "cuda/sort/radix_keys.h", name, KEY=key, **codes_of(dtype), ITEMS=items
-        )
 
     def _radix(
         self, out: View, keys: View, bits: int, *, floats: bool = False, tags: tuple[View, ...] = ()

@@ -65,7 +65,7 @@ class KernelBackend(Backend):
 
     def base_set(self) -> Iterable[Source]:
         """Return the sources that serve every standard call, those that are needed most first."""
-        return ()
+        raise NotImplementedError
 
     def load(self, binary: bytes, options: tuple[str, ...]) -> Any:
         """Return the program for a `binary` from `build`."""
@@ -106,6 +106,10 @@ class KernelBackend(Backend):
         """Return the kernel `name` of `source`, and wait for a compiler if need be."""
         return cast("Kernel", self.generated_kernel(source, name, True))
 
+    def kernel_if_built(self, source: Source, name: str) -> Kernel | None:
+        """Return a kernel that has a stand-in, or None until a worker has built it."""
+        return self.generated_kernel(source, name, not self.builds_in_workers)
+
     def generated_kernel(self, source: Source, name: str, wait: bool) -> Kernel | None:
         """Return the kernel `name` of `source`.
 
@@ -144,7 +148,7 @@ class KernelBackend(Backend):
         from ..._compiler.builds import BuildQueue
 
         base_set = list(self.base_set())
-        builds = list(self._missing_builds(base_set))
+        builds = [build for source in base_set for build in self._build_if_missing(source)]
         done = len(base_set) - len(builds)
         yield done, len(base_set)
         queue = BuildQueue(iter(()), wants_workers=self.builds_in_workers)
@@ -153,6 +157,7 @@ class KernelBackend(Backend):
                 raise build.outcome
             done += 1
             yield done, len(base_set)
+        cache.store(self._base_set_key, b"complete")
 
     def _find_programs(self, wanted: Iterable[Source], wait: bool) -> dict[Source, Any]:
         """Return the programs that are ready. With `wait`, that is all of them."""
@@ -185,7 +190,8 @@ class KernelBackend(Backend):
         if self._build_queue is None:
             from ..._compiler.builds import BuildQueue
 
-            spare = self._spare_builds(self.base_set())
+            has_spare = self.builds_in_workers and not cache.has(self._base_set_key)
+            spare = self._spare_builds(self.base_set()) if has_spare else iter(())
             self._build_queue = BuildQueue(spare, wants_workers=self.builds_in_workers)
         return self._build_queue
 
@@ -229,18 +235,31 @@ class KernelBackend(Backend):
             program = self.load(program, self._unit_of(source)[1])
         return self._programs.keep(source, program)
 
-    def _missing_builds(self, wanted: Iterable[Source]) -> Iterator["Build"]:
-        for source in wanted:
-            if not cache.touch(self._unit_of(source)[2]):
-                yield self._new_build(source, self._note_done)
+    @property
+    def _base_set_key(self) -> str:
+        """Names the base set of this installation, for a claim, and for a note that it is complete.
 
-    def _spare_builds(self, base_set: Iterable[Source]) -> Iterator["Build | None"]:
-        """Yield the missing builds of the base set, which one process at a time works through."""
-        key = cache.key("base set", self.toolchain())
+        The note spares later processes a look at each source. It ages in the cache as they do.
+        """
+        installed = f"{sources.ROOT} {int(sources.ROOT.stat().st_mtime)}"
+        return cache.key("base set", self.toolchain(), installed)
+
+    def _build_if_missing(self, source: Source) -> list["Build"]:
+        is_cached = cache.has(self._unit_of(source)[2])
+        return [] if is_cached else [self._new_build(source, self._note_done)]
+
+    def _spare_builds(self, base_set: Iterable[Source]) -> Iterator[list["Build"] | None]:
+        """Yield what the base set lacks. One process at a time works through it."""
+        key, is_complete = self._base_set_key, True
         while (claim := cache.claim(key)) is None:
             yield None
         with claim:
-            yield from self._missing_builds(base_set)
+            for source in base_set:
+                missing = self._build_if_missing(source)
+                is_complete &= not missing
+                yield missing
+        if is_complete:
+            cache.store(key, b"complete")
 
     def _note_done(self, build: "Build") -> None:
         self.builds_done += 1

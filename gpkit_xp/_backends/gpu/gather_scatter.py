@@ -4,19 +4,32 @@ The indices of a scatter or of a large gather are checked by a kernel of their o
 to wait for. A small gather checks them as it goes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import gcd
 from typing import Protocol
 
+from ..._compiler.sources import Variant, variant
 from ..._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from ..._runtime.primitives.sorts import Sorts
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
+from . import indexed_copy
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_indexed, copy_lines
 from .scatter_add import sum_by_index
+
+
+def variants(backend: KernelBackend, index: DType) -> Iterator[Variant]:
+    """Yield what gathers and scatters need, with indices of this dtype."""
+    yield _checks(backend, index)
+    yield from indexed_copy.variants(backend, index)
+
+
+def _checks(backend: KernelBackend, index: DType) -> Variant:
+    items = backend.tuning.gather.indices
+    return variant("portable/gather/indices.h", INDEX=dtypes.c_type(index), ITEMS=items)
 
 
 class Flag(Protocol):
@@ -150,7 +163,5 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
             backend = self.backend
             threads = backend.group_size
             items = backend.tuning.gather.indices
-            kernel = backend.kernel(
-                "portable/gather/indices.h", name, INDEX=dtypes.c_type(index), ITEMS=items
-            )
+            kernel = backend.kernel_of(_checks(backend, index), name)
             kernel(ceil_div(n, items * threads), threads, *arguments)

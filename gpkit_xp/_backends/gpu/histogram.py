@@ -1,13 +1,30 @@
 """Counts the integers of a vector in a table, if they span a short range."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from ..._compiler.sources import Variant, variant
 from ..._runtime.primitives.sorts import Detail, Histogram
 from ..._runtime.view import View
 from ..._spec import dtypes
+from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
-from .value_range import codes_of, find_range, widest
+from .value_range import codes_of, find_range, range_variant, widest
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what counts integers of `dtype`."""
+    yield range_variant(backend, dtype)
+    yield _variant(backend, dtype)
+
+
+def _variant(backend: KernelBackend, dtype: DType) -> Variant:
+    tuning = backend.tuning.histogram
+    return variant(
+        "portable/sort/histogram.h", **codes_of(dtype), ITEMS=tuning.items, SLOTS=tuning.slots
+    )
 
 
 def histogram(backend: KernelBackend, source: View, detail: Detail) -> Histogram | None:
@@ -35,9 +52,7 @@ def histogram(backend: KernelBackend, source: View, detail: Detail) -> Histogram
         table = backend.empty((2 if leads else 1, span), dtypes.uint32)
         arguments.append(leads)
     backend.fill(table, 0)
-    kernel = backend.kernel(
-        "portable/sort/histogram.h", name, **codes_of(dtype), ITEMS=tuning.items, SLOTS=tuning.slots
-    )
+    kernel = backend.kernel_of(_variant(backend, dtype), name)
     kernel(ceil_div(n, share), threads, table, *arguments)
     # The code 0 stands for the least value of the dtype.
     lowest = -(2 ** (8 * dtype.itemsize - 1)) if dtype.kind == "i" else 0

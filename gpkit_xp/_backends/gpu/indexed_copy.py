@@ -1,17 +1,23 @@
 """Lays a gather or a scatter out for csrc/portable/gather/gather_scatter.h, and launches it."""
 
 import struct
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import product
 from math import gcd, prod
 from typing import NamedTuple
 
 from ..._compiler.axes import Axis, collapse, divider
+from ..._compiler.sources import Variant, variant
+from ..._runtime.launch import Kernel
 from ..._runtime.view import View
-from ..._spec.dtypes import c_type
+from ..._spec.dtypes import DType, c_type
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 
 WIDEST_WORD = 16  # bytes
+_USUAL_RANKS = (2, 3)  # which are in the base set, unless they are wide
+_GENERAL_RANK = 8  # of the wide kernel that stands in for the others until they are built
 
 
 class Lookup(NamedTuple):
@@ -59,24 +65,59 @@ def copy_indexed(
         near.itemsize,
         gcd(near.address, far.address, WIDEST_WORD),
     )
-    tuning = backend.tuning.gather
-    items = tuning.words_of_16_bytes if layout.word == 16 else tuning.words
-    kernel = backend.kernel(
-        "portable/gather/gather_scatter.h",
-        "gather_scatter",
-        INDEX=c_type(lookup.indices.dtype),
-        WORD_BYTES=layout.word,
-        RANK=layout.rank,
-        GK_WIDE=layout.wide,
-        SCATTERS=scatters,
-        ITEMS=items,
-    )
+    index = lookup.indices.dtype
+    items = _items(backend, layout.word)
+    source = _variant(index, layout.word, layout.rank, layout.wide, scatters, items)
+    is_usual = layout.rank in _USUAL_RANKS and not layout.wide
+    if is_usual or layout.rank > _GENERAL_RANK:
+        kernel: Kernel | None = backend.kernel_of(source, "gather_scatter")
+    else:
+        kernel = backend.kernel_if_built(source, "gather_scatter")
+    rank = layout.rank
+    if kernel is None:
+        rank, items = _GENERAL_RANK, 1
+        source = _variant(index, layout.word, rank, True, scatters, items)
+        kernel = backend.kernel_of(source, "gather_scatter")
     threads = backend.group_size
     groups = ceil_div(layout.size, items * threads)
     flag = lookup.flag
-    arguments = (near, far, lookup.indices, layout.shape, flag, flag is not None)
+    arguments = (near, far, lookup.indices, layout.shape(rank), flag, flag is not None)
     nbytes = near.distinct_nbytes + near.nbytes + lookup.indices.distinct_nbytes
     kernel(groups, threads, *arguments, nbytes=nbytes)
+
+
+def variants(backend: KernelBackend, index: DType) -> Iterator[Variant]:
+    """Yield what moves elements of any dtype by indices of this one."""
+    words = (8, 4, 16, 1, 2)
+    for rank, scatters, word in product(_USUAL_RANKS, (False, True), words):
+        yield _variant(index, word, rank, False, scatters, _items(backend, word))
+    for scatters, word in product((False, True), words):
+        yield _variant(index, word, _GENERAL_RANK, True, scatters, 1)
+
+
+def _items(backend: KernelBackend, word: int) -> int:
+    tuning = backend.tuning.gather
+    return tuning.words_of_16_bytes if word == 16 else tuning.words
+
+
+@cache
+def _variant(index: DType, word: int, rank: int, wide: bool, scatters: bool, items: int) -> Variant:
+    return variant(
+        "portable/gather/gather_scatter.h",
+        INDEX=c_type(index),
+        WORD_BYTES=word,
+        RANK=rank,
+        GK_WIDE=wide,
+        SCATTERS=scatters,
+        ITEMS=items,
+    )
+
+
+def _packed(axis: Axis) -> bytes:
+    return struct.pack("6q", *divider(axis.extent), *axis.strides)
+
+
+_UNIT_AXIS = _packed(Axis(1, (0, 0, 0)))
 
 
 class _Layout(NamedTuple):
@@ -84,7 +125,12 @@ class _Layout(NamedTuple):
     rank: int
     wide: bool
     size: int
-    shape: bytes
+    header: bytes
+    axes: bytes
+
+    def shape(self, rank: int) -> bytes:
+        """Return the `Shape` of a kernel for `rank` axes, which are no fewer than there are."""
+        return self.header + _UNIT_AXIS * (rank - self.rank) + self.axes
 
 
 @lru_cache(maxsize=256)
@@ -112,7 +158,5 @@ def _lay_out(
     spans = [sum(axis.extent * abs(axis.strides[k]) for axis in axes) for k in range(3)]
     wide = max(size, *spans, spans[1] + extent * abs(step)) >= 2**31
     axes = [Axis(1, (0, 0, 0))] * (2 - len(axes)) + axes  # vectors share the kernel of matrices
-    fields = [size, extent, step]
-    for axis in axes:
-        fields += *divider(axis.extent), *axis.strides
-    return _Layout(word, len(axes), wide, size, struct.pack(f"{len(fields)}q", *fields))
+    header = struct.pack("3q", size, extent, step)
+    return _Layout(word, len(axes), wide, size, header, b"".join(map(_packed, axes)))

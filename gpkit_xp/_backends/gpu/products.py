@@ -2,12 +2,12 @@
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from ..._compiler.render import render_cast, render_op
-from ..._runtime.launch import Kernel
+from ..._compiler.sources import Variant, variant
 from ..._runtime.primitives.products import Products
 from ..._runtime.view import View
 from ..._spec import dtypes
@@ -57,11 +57,17 @@ def tile_defines(capacity: int, each: int, side_bits: int, depth_bits: int) -> d
     }
 
 
-def _kernel(
-    backend: KernelBackend, name: str, dtype: DType, summed: DType, gelu: bool = False
-) -> Kernel:
+def direct_variant(dtype: DType, summed: DType, gelu: bool = False) -> Variant:
+    """Return what `plan_direct` and `plan_finish` need."""
     preamble, defines = kernel_source(dtype, summed, gelu)
-    return backend.kernel("portable/linalg/matmul.h", name, preamble, (), **defines)
+    return variant("portable/linalg/matmul.h", preamble, (), **defines)
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what multiplies matrices of `dtype`, small and large."""
+    yield direct_variant(dtype, arithmetic(dtype)[1])
+    for extent in (1, 2**31):
+        yield _tiling(backend, dtype, extent, extent, extent).variant
 
 
 def _geometry(out: View, a: View, b: View, bias_stride: int = 0) -> bytes:
@@ -77,7 +83,7 @@ def plan_direct(
     With a `bias`, the plan takes one as well, adds it to each row and applies GELU.
     """
     threads = backend.group_size
-    kernel = _kernel(backend, "matmul_direct", out.dtype, summed, bias is not None)
+    kernel = backend.kernel_of(direct_variant(out.dtype, summed, bias is not None), "matmul_direct")
     groups = ceil_div(out.size, threads)
     geometry = _geometry(out, a, b, 0 if bias is None else bias.strides[0])
     return lambda out, a, b, bias=None: kernel(groups, threads, out, a, b, bias, geometry)
@@ -91,7 +97,7 @@ def plan_finish(
     tuning = backend.tuning.matmul
     most_lanes = max(threads // tuning.finish_least_elements, 1)
     lanes = min(ceil_pow2(ceil_div(parts, tuning.finish_spans_per_thread)), most_lanes)
-    kernel = _kernel(backend, "matmul_finish", out.dtype, summed)
+    kernel = backend.kernel_of(direct_variant(out.dtype, summed), "matmul_finish")
     groups = ceil_div(out.size, threads // lanes)
     geometry = _geometry(out, out, out)
     return lambda out, partial: kernel(groups, threads, out, partial, geometry, parts, lanes)
@@ -133,13 +139,20 @@ def _box(threads: int, m: int, n: int) -> tuple[int, int]:
     return xs, min(down, threads // xs)
 
 
-def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
+class _Tiling(NamedTuple):
+    """The terms are those of csrc/portable/linalg/matmul_tiled.h."""
+
+    xs: int
+    ys: int
+    each: int
+    depth: int
+    variant: Variant
+
+
+def _tiling(backend: KernelBackend, dtype: DType, m: int, n: int, k: int) -> _Tiling:
     tuning = backend.tuning.matmul
     threads = backend.group_size
-    batch, m, n = out.shape
-    k = a.shape[2]
-    _, summed = arithmetic(out.dtype)
-
+    _, summed = arithmetic(dtype)
     xs, ys = _box(threads, m, n)
     is_large = (
         xs == ys
@@ -153,19 +166,29 @@ def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
     room = capacity // (each * (xs + ys) + 2 * PADDING)
     depth = min(floor_pow2(room), tuning.large_stage_depth if is_large else ceil_pow2(k))
 
+    is_unrolled = is_large and each * depth >= xs > 1
+    side_bits, depth_bits = (floor_log2(ys), floor_log2(depth)) if is_unrolled else (0, 0)
+    preamble, defines = kernel_source(dtype, summed)
+    defines |= tile_defines(capacity, each, side_bits, depth_bits)
+    source = variant("portable/linalg/matmul_tiled.h", preamble, (), **defines)
+    return _Tiling(xs, ys, each, depth, source)
+
+
+def _plan_tiled(backend: KernelBackend, out: View, a: View, b: View) -> Run:
+    tuning = backend.tuning.matmul
+    threads = backend.group_size
+    batch, m, n = out.shape
+    k = a.shape[2]
+    _, summed = arithmetic(out.dtype)
+    xs, ys, each, depth, source = _tiling(backend, out.dtype, m, n, k)
+
     tiles = batch * ceil_div(m, each * ys) * ceil_div(n, each * xs)
     wanted = max(backend.compute_units * tuning.groups_per_unit // tiles, 1)
     span = round_up(max(ceil_div(k, wanted), tuning.shortest_span), depth)
     spans = ceil_div(k, span)
 
     bits = [floor_log2(extent) for extent in (xs, ys, depth)]
-    is_unrolled = is_large and each * depth >= xs > 1
-    side_bits, depth_bits = bits[1:] if is_unrolled else (0, 0)
-    preamble, defines = kernel_source(out.dtype, summed)
-    defines |= tile_defines(capacity, each, side_bits, depth_bits)
-    kernel = backend.kernel(
-        "portable/linalg/matmul_tiled.h", "matmul_tiled", preamble, (), **defines
-    )
+    kernel = backend.kernel_of(source, "matmul_tiled")
     groups = tiles * spans
     arguments = (_geometry(out, a, b), span, *bits)
     if spans == 1:

@@ -1,12 +1,38 @@
 """Launches csrc/portable/random/sampling.h."""
 
+from collections.abc import Iterator
+from functools import cache
+
 import numpy as np
 
+from ..._compiler.sources import Variant, variant
 from ..._runtime.primitives.sampling import ATTEMPTS, Draw, Sampling
 from ..._runtime.view import View
 from ..._spec import dtypes
+from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
+
+
+def _lanes(dtype: DType) -> int:
+    return 4 if dtype == dtypes.float32 else 2
+
+
+@cache
+def _variant(dtype: DType) -> Variant:
+    floating = dtype in dtypes.FLOATING
+    return variant(
+        "portable/random/sampling.h",
+        GK_T=dtypes.c_type(dtype) if floating else f"u{8 * dtype.itemsize}",
+        GK_FLOATING=floating,
+        GK_LANES=_lanes(dtype),
+        GK_ATTEMPTS=ATTEMPTS,
+    )
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what draws numbers of `dtype`."""
+    yield _variant(dtype)
 
 
 class GpuSampling(Sampling[KernelBackend]):
@@ -21,16 +47,8 @@ class GpuSampling(Sampling[KernelBackend]):
 
     def _launch(self, name: str, out: View, draw: Draw, *parameters: int) -> None:
         backend = self.backend
-        floating = out.dtype in dtypes.FLOATING
-        lanes = 4 if out.dtype == dtypes.float32 else 2
-        kernel = backend.kernel(
-            "portable/random/sampling.h",
-            name,
-            GK_T=dtypes.c_type(out.dtype) if floating else f"u{8 * out.itemsize}",
-            GK_FLOATING=floating,
-            GK_LANES=lanes,
-            GK_ATTEMPTS=ATTEMPTS,
-        )
+        lanes = _lanes(out.dtype)
+        kernel = backend.kernel_of(_variant(out.dtype), name)
         groups = ceil_div(out.size, lanes * backend.group_size)
         groups = min(groups, backend.tuning.sampling.groups_per_unit * backend.compute_units)
         kernel(groups, backend.group_size, out, out.size, *map(np.uint64, (*draw, *parameters)))

@@ -1,13 +1,28 @@
 """Stream compaction with csrc/portable/scan/select.h."""
 
+from collections.abc import Iterator
+
+from ..._compiler.sources import Variant, variant
 from ..._runtime.primitives.selection import Selection
 from ..._runtime.view import View
 from ..._spec import dtypes
+from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_lines
 
 _MASK_BYTES = 16  # what a thread reads of the mask at a time
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what selects positions, and elements of `dtype`."""
+    yield _variant(backend, dtypes.int64.itemsize, True)
+    yield _variant(backend, dtype.itemsize, False)
+
+
+def _variant(backend: KernelBackend, word: int, positions: bool) -> Variant:
+    batch = max(backend.tuning.selection.batch_bytes // max(word, 4), 2)
+    return variant("portable/scan/select.h", WORD_BYTES=word, POSITIONS=positions, BATCH=batch)
 
 
 class GpuSelection(Selection[KernelBackend]):
@@ -35,16 +50,9 @@ class GpuSelection(Selection[KernelBackend]):
         tile = _MASK_BYTES * threads
         span = ceil_div(n, tile * tuning.groups_per_unit * backend.compute_units) * tile
         groups = ceil_div(n, span)
-        count, select = (
-            backend.kernel(
-                "portable/scan/select.h",
-                name,
-                WORD_BYTES=dtype.itemsize,
-                POSITIONS=source is None,
-                BATCH=max(tuning.batch_bytes // max(dtype.itemsize, 4), 2),
-            )
-            for name in ("count_selected", "select_elements")
-        )
+        kernels = _variant(backend, dtype.itemsize, source is None)
+        count = backend.kernel_of(kernels, "count_selected")
+        select = backend.kernel_of(kernels, "select_elements")
         counts = backend.empty((groups,), dtypes.int64)
         count(groups, threads, counts, mask, n, span)
         out = backend.empty((int(backend.to_numpy(counts).sum()),), dtype)

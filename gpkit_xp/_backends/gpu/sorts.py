@@ -1,8 +1,10 @@
 """The merge sort of csrc/portable/sort/sort.h, and bisection."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from ..._compiler.sources import Variant, variant
 from ..._runtime.primitives.sorts import Detail, Histogram, Sorts
 from ..._runtime.view import View
 from ..._spec import dtypes
@@ -21,10 +23,33 @@ def order_of(dtype: DType) -> dict[str, Any]:
 
 
 @cache
-def merging(dtype: DType, tag: DType, descending: bool, tagged: bool, items: int) -> dict[str, Any]:
-    """Return the macros that csrc/portable/sort/sort.h needs."""
-    kind = {"TAG": dtypes.c_type(tag), "DESCENDING": descending, "TAGGED": tagged}
-    return {**order_of(dtype), **kind, "ITEMS": items}
+def merging(dtype: DType, tag: DType | None, descending: bool, items: int) -> Variant:
+    """Return the merge sort, with tags of this dtype if any."""
+    return variant(
+        "portable/sort/sort.h",
+        **order_of(dtype),
+        TAG=dtypes.c_type(dtypes.uint32 if tag is None else tag),
+        DESCENDING=descending,
+        TAGGED=tag is not None,
+        ITEMS=items,
+    )
+
+
+@cache
+def _bisecting(dtype: DType) -> Variant:
+    return variant("portable/sort/search.h", **order_of(dtype))
+
+
+def _items(backend: KernelBackend, dtype: DType) -> int:
+    tuning = backend.tuning.sort
+    return tuning.items_of_8_bytes if dtype.itemsize == 8 else tuning.items
+
+
+def variants(backend: KernelBackend, dtype: DType, descending: bool = False) -> Iterator[Variant]:
+    """Yield what sorts and searches elements of `dtype`, in rows of fewer than 2**32."""
+    for tag in (None, dtypes.uint32):
+        yield merging(dtype, tag, descending, _items(backend, dtype))
+    yield _bisecting(dtype)
 
 
 class GpuSorts(Sorts[KernelBackend]):
@@ -57,7 +82,7 @@ class GpuSorts(Sorts[KernelBackend]):
         backend = self.backend
         threads = backend.group_size
         out = backend.empty(values.shape, dtype)
-        kernel = backend.kernel("portable/sort/search.h", name, **order_of(values.dtype))
+        kernel = backend.kernel_of(_bisecting(values.dtype), name)
         groups = ceil_div(out.size, threads)
         kernel(groups, threads, out, ordered, values, ordered.size, out.size, *more)
         return out
@@ -67,9 +92,9 @@ class GpuSorts(Sorts[KernelBackend]):
         tuning = backend.tuning.sort
         threads = backend.group_size
         rows, n = source.shape
-        items = tuning.items_of_8_bytes if source.itemsize == 8 else tuning.items
+        items = _items(backend, source.dtype)
         tag = dtypes.uint32 if n < 2**32 else dtypes.int64
-        defines = merging(source.dtype, tag, descending, tagged, items)
+        kernels = merging(source.dtype, tag if tagged else None, descending, items)
         width = items * threads  # of the sorted runs
         tiles = ceil_div(n, width)
         lanes = min(ceil_div(n, items), threads)
@@ -82,12 +107,12 @@ class GpuSorts(Sorts[KernelBackend]):
             return backend.empty(source.shape, source.dtype), tags, True
 
         keys, tags, wants_keys = results(tiles == 1)
-        kernel = backend.kernel("portable/sort/sort.h", "sort_tiles", **defines)
+        kernel = backend.kernel_of(kernels, "sort_tiles")
         groups = ceil_div(rows, threads // lanes) * tiles
         kernel(groups, threads, keys, tags, source, rows, n, tiles, lanes, wants_keys)
         if tiles > 1:
-            find = backend.kernel("portable/sort/sort.h", "find_splits", **defines)
-            merge = backend.kernel("portable/sort/sort.h", "merge_runs", **defines)
+            find = backend.kernel_of(kernels, "find_splits")
+            merge = backend.kernel_of(kernels, "merge_runs")
             many = groups > tuning.resident_groups_per_unit * backend.compute_units
             splits = backend.empty((groups,), dtypes.int64) if many else None
             while width < n:

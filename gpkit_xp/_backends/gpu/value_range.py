@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._compiler.sources import Variant, variant
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
@@ -38,6 +39,12 @@ def widest(dtype: DType) -> ValueRange:
     return ValueRange(0, 2 ** (8 * dtype.itemsize) - 1)
 
 
+def range_variant(backend: KernelBackend, dtype: DType) -> Variant:
+    """Return what `find_range` needs."""
+    items = backend.tuning.histogram.items
+    return variant("portable/sort/value_range.h", **codes_of(dtype), ITEMS=items)
+
+
 def find_range(backend: KernelBackend, source: View) -> ValueRange:
     """Read the contiguous vector `source`, and wait for what it holds."""
     tuning = backend.tuning.histogram
@@ -46,9 +53,7 @@ def find_range(backend: KernelBackend, source: View) -> ValueRange:
     tiles = ceil_div(source.size, tuning.items * threads)
     groups = min(tiles, tuning.groups_per_unit * backend.compute_units)
     found = backend.empty((3, groups), np.dtype(f"u{dtype.itemsize}"))
-    kernel = backend.kernel(
-        "portable/sort/value_range.h", "find_range", **codes_of(dtype), ITEMS=tuning.items
-    )
+    kernel = backend.kernel_of(range_variant(backend, dtype), "find_range")
     kernel(groups, threads, found, source, source.size)
     complement, greatest, negative_zero = backend.to_numpy(found).max(1).tolist()
     ones = widest(dtype).greatest

@@ -12,6 +12,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..._compiler.sources import Source
 from ..._runtime import tuning
 from ..._runtime.backend import Primitives
 from ..._runtime.launch import Kernel
@@ -197,6 +198,11 @@ class OpenCLBackend(KernelBackend):
         return " ".join(
             (hardware.platform.version, self.name, hardware.driver_version, *self._flags)
         )
+
+    def base_set(self) -> Iterator[Source]:
+        from ..gpu.base_set import PARTS, WITHOUT_LIBRARIES, sources_of
+
+        return sources_of(self, [*PARTS, *WITHOUT_LIBRARIES])
 
     def build(self, source: str, options: tuple[str, ...]) -> tuple[Any, bytes | None]:
         for tries_left in reversed(range(_TRIES)):

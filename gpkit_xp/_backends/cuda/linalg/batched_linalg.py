@@ -1,10 +1,12 @@
 """Factorizations of stacks of small matrices, each stack in one launch. See batched.h."""
 
 import struct
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from ...._compiler.sources import Variant, variant
 from ...._runtime.launch import Kernel
 from ...._runtime.primitives.factorizations import INDEFINITE, SINGULAR, UNCONVERGED, transposed
 from ...._runtime.tuning.linalg import BatchedTuning
@@ -13,6 +15,7 @@ from ...._spec import dtypes
 from ...._spec.dtypes import DType
 from ...._spec.errors import LinAlgError
 from ...._spec.shapes import ceil_div, ceil_pow2
+from ...gpu.backend import KernelBackend
 from ..backend import SHARED_OPT_IN, CudaBackend
 
 OPTIONS = ("--fmad=true",)
@@ -41,14 +44,31 @@ def _pitch(rows: int) -> int:
     return rows | 1
 
 
-def defines(dtype: DType, spill: bool) -> dict[str, object]:
-    """Return the macros of batched.h."""
-    return {
-        "T": dtypes.c_type(dtype),
-        "R": dtypes.c_type(dtypes.real_of(dtype)),
-        "COMPLEX": dtype.kind == "c",
-        "SPILL": spill,
-    }
+def variant_of(file: str, dtype: DType, spills: bool = False) -> Variant:
+    """Return csrc/cuda/linalg/batched_<file>.h."""
+    return variant(
+        f"cuda/linalg/batched_{file}.h",
+        options=OPTIONS,
+        T=dtypes.c_type(dtype),
+        R=dtypes.c_type(dtypes.real_of(dtype)),
+        COMPLEX=dtype.kind == "c",
+        SPILL=spills,
+    )
+
+
+def variants(backend: KernelBackend, dtype: DType, spills: bool = False) -> Iterator[Variant]:
+    """Yield what factors matrices of `dtype`: those that fit shared memory, or those that spill."""
+    files = ["solve", "svd", "cholesky", "qr", "determinant"]
+    if dtype == dtypes.float64:
+        files.append("gram")
+    if dtype.kind == "c":
+        files.append("eig")
+    if not spills:
+        files += ["eigh", "balance"]
+    if not spills and dtype.kind == "f":
+        files += ["tridiagonalize", "eigenpairs"]
+    for file in files:
+        yield variant_of(file, dtype, spills)
 
 
 def raise_if_failed(status: View, message: str) -> None:
@@ -97,7 +117,7 @@ class BatchedLinalg:
             return None
         out = self.backend.empty(a.shape, a.dtype)
         failed = self._status(batch)
-        self._launch("elimination", "batched_cholesky", a, room, out, failed)
+        self._launch("cholesky", "batched_cholesky", a, room, out, failed)
         raise_if_failed(failed, INDEFINITE)
         return out
 
@@ -118,7 +138,7 @@ class BatchedLinalg:
         out = self.backend.empty(b.shape, a.dtype)
         failed = self._status(batch)
         arguments = (out, failed, b, _strides(b), k, width)
-        self._launch("elimination", "batched_solve", a, room, *arguments, count=batch * parts)
+        self._launch("solve", "batched_solve", a, room, *arguments, count=batch * parts)
         raise_if_failed(failed, SINGULAR)
         return out
 
@@ -126,7 +146,7 @@ class BatchedLinalg:
         """Set `out` to the determinants, or to their signs if there is a `logarithm` to set."""
         room = Room(*a.shape[1:])
         if takes := self._takes(a, room):
-            self._launch("elimination", "batched_determinant", a, room, out, logarithm)
+            self._launch("determinant", "batched_determinant", a, room, out, logarithm)
         return takes
 
     def factored_determinant(
@@ -134,7 +154,7 @@ class BatchedLinalg:
     ) -> None:
         """Do what `determinant` does, from LAPACK's LU factorization of any size."""
         arguments = (out, logarithm, pivots)
-        self._launch("elimination", "factored_determinant", factors, Room(1, 1), *arguments)
+        self._launch("determinant", "factored_determinant", factors, Room(1, 1), *arguments)
 
     def qr(self, a: View, complete: bool) -> tuple[View, View] | None:
         batch, m, n = a.shape
@@ -157,7 +177,7 @@ class BatchedLinalg:
         s = empty((batch, n), dtypes.real_of(a.dtype))
         vectors = (empty((batch, m, k), a.dtype), empty((batch, n, n), a.dtype)) if k else ()
         arguments = (s, *(vectors or (None, None)), failed, np.int32(k))
-        self._launch("jacobi", "batched_svd", a, room, *arguments, teams=ceil_div(n, 2))
+        self._launch("svd", "batched_svd", a, room, *arguments, teams=ceil_div(n, 2))
         raise_if_failed(failed, UNCONVERGED)
         return s, *vectors
 
@@ -176,7 +196,7 @@ class BatchedLinalg:
         w = self.backend.empty((batch, n), dtypes.real_of(a.dtype))
         failed = self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
-        self._launch("jacobi", "batched_eigh", a, room, w, v, failed, teams=ceil_div(n, 2))
+        self._launch("eigh", "batched_eigh", a, room, w, v, failed, teams=ceil_div(n, 2))
         raise_if_failed(failed, UNCONVERGED)
         return (w,) if v is None else (w, v)
 
@@ -233,9 +253,8 @@ class BatchedLinalg:
         batch, n, _ = a.shape
         if batch * (n + 3) * SIDE > backend.tuning.batched.max_tridiagonal_scratch:
             return None
-        tridiagonalize, eigenpairs, orthogonalize = (
-            self._kernel("tridiagonal", name, a.dtype, False)
-            for name in ("tridiagonalize", "eigenpairs", "orthogonalize")
+        tridiagonalize, eigenpairs, orthogonalize = backend.plan_for(
+            self._tridiagonal_kernels, a.dtype
         )
         reduced = backend.empty((batch, n + 3, SIDE), dtypes.float64)
         tridiagonalize(batch, (WARP, WARPS), reduced, a, _strides(a), np.int32(n))
@@ -249,14 +268,14 @@ class BatchedLinalg:
         orthogonalize(batch * n, (WARP, WARPS), v, failed, rough, np.int32(n))
         return None if backend.to_numpy(failed).any() else (w, v)
 
-    def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
-        return self.backend.plan_for(self._load_kernel, file, name, dtype, spills)
+    def _tridiagonal_kernels(self, dtype: DType) -> list[Kernel]:
+        reducing, solving = variant_of("tridiagonalize", dtype), variant_of("eigenpairs", dtype)
+        wanted = [(reducing, "tridiagonalize"), (solving, "eigenpairs"), (solving, "orthogonalize")]
+        return cast("list[Kernel]", self.backend.generated_kernels(wanted, True))
 
-    def _load_kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
-        macros = defines(dtype, spills)
-        kernel = self.backend.kernel(f"cuda/linalg/batched_{file}.h", name, "", OPTIONS, **macros)
-        if file != "tridiagonal":
-            self.backend.allow_shared(kernel, self._shared)
+    def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
+        kernel = self.backend.kernel_of(variant_of(file, dtype, spills), name)
+        self.backend.allow_shared(kernel, self._shared)
         return kernel
 
     def _status(self, batch: int) -> View:
@@ -290,7 +309,7 @@ class BatchedLinalg:
         count = count or batch
         wide = _wide(a.dtype)
         spills = not self._fits(a, room)
-        kernel = self._kernel(file, name, a.dtype, spills)
+        kernel = backend.plan_for(self._kernel, file, name, a.dtype, spills)
         crowded = count > tuning.crowded_per_unit * backend.compute_units
         lanes, teams = _team_shape(tuning, m, room, teams, crowded)
         blocks = min(count, backend.compute_units * (1 if spills else tuning.max_groups_per_unit))

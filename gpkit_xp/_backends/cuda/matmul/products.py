@@ -1,12 +1,15 @@
 """Matrix products on CUDA: our kernels for skinny shapes and for integers, else cuBLASLt."""
 
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from ...._compiler.sources import Variant
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
 from ...gpu import products
+from ...gpu.backend import KernelBackend
 from ...gpu.products import Run
 from ..backend import CudaBackend
 from . import padding, skinny_matmul
@@ -37,6 +40,14 @@ def precise(backend: CudaBackend, dtype: DType) -> DType:
     """Return the dtype for sums that cost no time: float64 for float32, if the GPU has it fast."""
     is_free = dtype == dtypes.float32 and skinny_matmul.is_supported(backend, dtype)
     return dtypes.float64 if is_free else products.arithmetic(dtype)[1]
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what multiplies the floating-point matrices that do not go to cuBLASLt."""
+    yield products.direct_variant(dtype, products.arithmetic(dtype)[1])
+    if dtype in skinny_matmul.DTYPES and backend.tuning.skinny.enabled:
+        yield products.direct_variant(dtype, dtypes.float64)
+        yield skinny_matmul.general_variant(dtype)
 
 
 def fits_library(backend: CudaBackend, out: View, a: View, b: View) -> list[bool] | None:

@@ -1,9 +1,14 @@
-"""Products of tall, narrow matrices, which a general GEMM computes far below memory speed."""
+"""Products of tall, narrow matrices, which a general GEMM computes far below memory speed.
+
+Each kernel is built for the width of its operands. Until it is, one of skinny_general.h stands in.
+"""
 
 from collections.abc import Callable
 from math import gcd
 from typing import NamedTuple
 
+from ...._compiler.sources import Variant, variant
+from ...._runtime.launch import Kernel
 from ...._runtime.tuning import Tuning
 from ...._runtime.view import View
 from ...._spec import dtypes
@@ -13,15 +18,37 @@ from ...gpu.products import Run
 from ..backend import CudaBackend
 
 _SINGLE_TO_DOUBLE_RATIO = 87  # of CUdevice_attribute
+DTYPES = (dtypes.float32, dtypes.float64)
 STRIP = 8  # columns in one operand of the tensor cores
 _TILE_STRIPS = 4  # along a side of a tile of skinny_gram, at most
 
 
 def is_supported(backend: CudaBackend, dtype: DType) -> bool:
     """Whether these kernels take `dtype`, and the GPU has full-rate float64 tensor cores."""
-    if dtype not in (dtypes.float32, dtypes.float64):
+    if dtype not in DTYPES:
         return False
     return backend.tuning.skinny.enabled and backend.attribute(_SINGLE_TO_DOUBLE_RATIO) <= 2
+
+
+def general_variant(dtype: DType) -> Variant:
+    """Return the kernels that give the same bits at any shape."""
+    return variant("cuda/linalg/skinny_general.h", T=dtypes.c_type(dtype))
+
+
+def _once_built(
+    backend: CudaBackend, source: Variant, name: str, shared: int
+) -> Callable[[], Kernel | None]:
+    """Return what gives the kernel, with room for `shared` bytes, once it is built."""
+    kernel = None
+
+    def find() -> Kernel | None:
+        nonlocal kernel
+        if kernel is None and (built := backend.kernel_if_built(source, name)):
+            backend.allow_shared(built, shared)
+            kernel = built
+        return kernel
+
+    return find
 
 
 def _pack(x: View) -> int:
@@ -132,19 +159,24 @@ def plan_gram(
     """Plan `u.T @ v` as a sum of float64 parts. Return their number, and what computes them."""
     k, p = u.shape
     q = v.shape[1]
-    defines = gram_defines(u, v, tiling)
-    kernel = backend.kernel("cuda/linalg/skinny_gram.h", "skinny_gram", "", (), **defines)
+    dtype = u.dtype
+    source = variant("cuda/linalg/skinny_gram.h", "", (), **gram_defines(u, v, tiling))
     threads = 32 * tiling.tiles * tiling.slices
     rows = 4 * tiling.steps * tiling.slices
     # At the end, the slices add up their sums in the same memory.
     shared = max(tiling.stages * rows * _row_bytes(u, v), 4 * 8 * threads)
-    backend.allow_shared(kernel, shared)
+    tuned = _once_built(backend, source, "skinny_gram", shared)
     blocks = min(backend.compute_units * tiling.resident, ceil_div(k, rows))
     geometry = (k, p, q, *u.strides, *v.strides)
 
     def run(u: View, v: View) -> View:
         partial = backend.empty((blocks, p, q), dtypes.float64)
-        kernel(blocks, threads, partial, u, v, *geometry, shared=shared)
+        if kernel := tuned():
+            kernel(blocks, threads, partial, u, v, *geometry, shared=shared)
+        else:
+            general = backend.kernel_of(general_variant(dtype), "general_gram")
+            grid = (blocks, ceil_div(p, 2 * STRIP), ceil_div(q, STRIP))
+            general(grid, 32 * tiling.slices, partial, u, v, *geometry, tiling.steps)
         return partial
 
     return blocks, run
@@ -160,9 +192,12 @@ class ApplyTiling(NamedTuple):
     waves: int  # of such blocks, at most
 
 
+def _padded_depth(x: View, steps: int) -> int:
+    return round_up(x.shape[1], 4 * _pack(x) * steps)
+
+
 def _weight_bytes(x: View, w: View, steps: int) -> int:
-    depth = 4 * _pack(x) * steps
-    return round_up(w.shape[0], depth) * round_up(w.shape[1], STRIP) * dtypes.float64.itemsize
+    return _padded_depth(x, steps) * round_up(w.shape[1], STRIP) * dtypes.float64.itemsize
 
 
 def apply_tiling(tuning: Tuning, x: View, w: View) -> ApplyTiling | None:
@@ -210,11 +245,20 @@ def plan_apply(backend: CudaBackend, out: View, x: View, w: View, tiling: ApplyT
     m, k = x.shape
     n = w.shape[1]
     threads = tiling.threads
-    defines = apply_defines(out, x, tiling)
-    kernel = backend.kernel("cuda/linalg/skinny_apply.h", "skinny_apply", "", (), **defines)
+    source = variant("cuda/linalg/skinny_apply.h", "", (), **apply_defines(out, x, tiling))
+    tuned = _once_built(backend, source, "skinny_apply", backend.tuning.skinny.staged_bytes)
     needed = ceil_div(m, threads // 2 * tiling.tiles)
     blocks = min(backend.compute_units * tiling.resident * tiling.waves, needed)
     geometry = (m, k, n, *out.strides, *x.strides, *w.strides)
     shared = _weight_bytes(x, w, tiling.steps)
-    backend.allow_shared(kernel, backend.tuning.skinny.staged_bytes)
-    return lambda out, x, w: kernel(blocks, threads, out, x, w, *geometry, shared=shared)
+    dtype, pack, depth = x.dtype, _pack(x), _padded_depth(x, tiling.steps)
+
+    def run(out: View, x: View, w: View) -> None:
+        if kernel := tuned():
+            kernel(blocks, threads, out, x, w, *geometry, shared=shared)
+        else:
+            general = backend.kernel_of(general_variant(dtype), "general_apply")
+            grid = (ceil_div(m, backend.group_size // 2), ceil_div(n, STRIP))
+            general(grid, backend.group_size, out, x, w, *geometry, pack, depth)
+
+    return run

@@ -1,0 +1,99 @@
+"""The base set: the sources that serve every standard call, at any shape, in the common dtypes.
+
+The module that launches a kernel also lists its variants, with the function that chooses among
+them. This one says for which dtypes, and in what order they are built.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from ..._compiler.sources import Source, Variant, variant
+from ..._spec.dtypes import (
+    DType,
+    bool_,
+    complex64,
+    complex128,
+    float32,
+    float64,
+    int32,
+    int64,
+    uint8,
+    uint64,
+)
+from . import gather_scatter, histogram, products, sampling, scans, selection, sorts
+from .backend import KernelBackend
+
+Lister: TypeAlias = Callable[[KernelBackend], Iterable[Source]]
+Part: TypeAlias = tuple[int, Lister]  # those of a lower rank are built first
+
+FLOATS = (float32, float64)
+COMPLEX = (complex64, complex128)
+INTEGERS = (int64, int32, uint8)
+USUAL = (*FLOATS, int64)
+REAL = (*FLOATS, *INTEGERS)
+
+
+def each(lister: Callable[..., Iterable[Source]], dtypes: Iterable[DType], **more: Any) -> Lister:
+    """Return what lists `lister(backend, dtype, **more)`, for the `dtypes` that a device has."""
+
+    def list_all(backend: KernelBackend) -> Iterator[Source]:
+        for dtype in filter(backend.supports, dtypes):
+            yield from lister(backend, dtype, **more)
+
+    return list_all
+
+
+def scan_arithmetics(source: DType, op: str) -> Iterator[tuple[DType, str]]:
+    """Yield the result and the op of each way in which `source` is scanned by default."""
+    result = {"b": int64, "i": int64, "u": uint64}.get(source.kind, source)
+    yield result, op
+    if op == "multiply" and source.kind == "f":
+        yield result, scans.SCALED
+
+
+def _scan_variants(backend: KernelBackend, source: DType, op: str) -> Iterator[Variant]:
+    tuning, threads = backend.tuning.scan, backend.group_size
+    kinds = [(kind, threads) for kind in ("rows", "columns", "strips")]
+    kinds.append(("strips", threads * tuning.wide_strip_scale))
+    for result, arithmetic in scan_arithmetics(source, op):
+        for kind, threads in kinds:
+            yield variant(
+                f"portable/scan/scan_{kind}.h",
+                **scans.arithmetic(source, result, arithmetic),
+                GK_THREADS=threads,
+                ITEMS=scans.items_of(scans.carrier(result, arithmetic), tuning),
+                DIGITS=scans.DIGITS,
+                DEPTH=tuning.column_loads,
+                BANDS=backend.group_size // tuning.strip_columns,
+            )
+
+
+PARTS: list[Part] = [
+    (1, each(selection.variants, USUAL)),
+    (1, each(sorts.variants, USUAL)),
+    (1, each(histogram.variants, [int64])),
+    (2, each(gather_scatter.variants, [int64])),
+    (3, each(sampling.variants, REAL)),
+    (3, each(_scan_variants, [*USUAL, bool_], op="add")),
+    (4, each(selection.variants, [*REAL, *COMPLEX])),
+    (4, each(sorts.variants, [*REAL, bool_])),
+    (4, each(sorts.variants, REAL, descending=True)),
+    (4, each(histogram.variants, [*INTEGERS, bool_])),
+    (4, each(gather_scatter.variants, [int32])),
+    (5, each(gather_scatter.variants, [uint8])),  # `unique_inverse` indexes a table with values
+    (5, each(products.variants, INTEGERS)),
+    (5, each(_scan_variants, [*REAL, *COMPLEX], op="add")),
+    (6, each(_scan_variants, [*REAL, *COMPLEX], op="multiply")),
+]
+# What a device needs besides if it has no library for products.
+WITHOUT_LIBRARIES: list[Part] = [(1, each(products.variants, [*FLOATS, *COMPLEX]))]
+
+
+def sources_of(backend: KernelBackend, parts: Iterable[Part]) -> Iterator[Source]:
+    """Yield each source of `parts` once, by rank."""
+    seen = set()
+    for _, lister in sorted(parts, key=lambda part: part[0]):
+        for source in lister(backend):
+            if source not in seen:
+                seen.add(source)
+                yield source
