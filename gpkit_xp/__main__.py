@@ -179,7 +179,7 @@ def main() -> int:
         "devices",
         nargs="*",
         type=xp.extensions.Device,
-        help="what to check, by default all; or what to warm, by default the default device",
+        help="what to check (by default, all) or to warm (by default, the default device)",
     )
     parser.add_argument("--warm", action="store_true", help="build kernels into the cache")
     parser.add_argument(
@@ -187,7 +187,7 @@ def main() -> int:
         action="append",
         default=[],
         type=_capability,
-        help="warm for this NVIDIA architecture, such as sm_90, without a GPU; may be repeated",
+        help="warm for this NVIDIA architecture, such as sm_90, without a GPU (may be repeated)",
     )
     options = parser.parse_args()
     devices = [str(device) for device in options.devices]

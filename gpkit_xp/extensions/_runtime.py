@@ -43,7 +43,7 @@ def synchronize(device: Device | str | None = None) -> None:
 def counters(device: Device | str | None = None) -> dict[str, int]:
     """Return running totals for `device`, or summed over every device that has been used.
 
-    `launches` counts kernels and maths-library calls, `compiles` runs of a kernel compiler,
+    `launches` counts kernels and maths-library calls, `compiles` the builds that calls asked for,
     `bytes_in_use` the memory of live arrays, and `bytes_cached` what the pool keeps for reuse.
 
     >>> sorted(xp.extensions.counters())

@@ -296,7 +296,7 @@ REFUSALS = [*CONVERSIONS, *DTYPES, *SHAPES, *INDICES, *DEVICES, *EXTENSIONS]
 ELSEWHERE = (
     # Cures that change the machine, the installation or the process.
     "check that nvidia-smi", "install ", "unset it", "update the driver", "use the opencl device",
-    "start workers with", "set GPKIT_CACHE_DIR", "upgrade gpkit-xp",
+    "start workers with", "set GPKIT_CACHE_DIR", "upgrade gpkit-xp", "name an architecture",
     # test_opencl.py has the weak devices, and test_exchange_gpu.py the other libraries.
     "use single precision", "ask for single precision", "split it", "pass x.resolve_conj()",
     "bfloat16 and FP8 need", "fill the masked elements", "pass device=",

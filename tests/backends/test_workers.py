@@ -201,6 +201,37 @@ def test_signal_handlers_and_exit_handlers_may_wait_for_builds(fresh):
     assert run(program(code), **fresh) == "k\n"
 
 
+def test_threads_and_interrupts_lose_no_build(fresh):
+    code = """
+    import itertools
+    def interrupted_at(number, work):
+        calls = itertools.count()
+        def trace(frame, event, _):
+            if next(calls) == number:
+                raise KeyboardInterrupt
+        sys.settrace(trace)
+        try:
+            work()
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.settrace(None)
+    def ask(n):
+        backend.generated_kernel(source(n), "k", False)
+        assert backend.kernel_of(source(n), "k")
+    threads = [threading.Thread(target=ask, args=[-1 - n % 3]) for n in range(8)]
+    [thread.start() for thread in threads]
+    [thread.join() for thread in threads]
+    for n in itertools.count(0, 5):
+        if not interrupted_at(n, lambda: ask(n)):
+            break
+        ask(n)
+    backend.finish_builds()
+    assert n > 20
+    """
+    run(program(code), **fresh)
+
+
 def test_the_base_set_starts_with_the_first_build_and_the_next_process_goes_on(fresh):
     code = """
     count = int(os.environ["COUNT"])
