@@ -14,11 +14,11 @@ import numbers
 import os
 import threading
 
-import ml_dtypes
 import numpy as np
 
 from .._api._checks import require_dtype, require_int, require_shape
 from .._api._matrices import ceil_pow2
+from .._api.data_types import finfo
 from .._api.elementwise import maximum, minimum
 from .._api.searching import where
 from .._backends import get_backend
@@ -216,7 +216,7 @@ def _rounded_evenly(x: Array, low: float, high: float, dtype: DType) -> Array:
     differ. For any width, the gaps that are at least so wide form a run on each side of zero. What
     is rounded up by half that width, to the end of such a run, belongs to its start.
     """
-    limits = ml_dtypes.finfo(dtype)
+    limits = finfo(dtype)
     nearest = cast(cast(x, dtype), x.dtype)
     # From this magnitude on, rounded up to a power of two, gaps are as wide as the one crossed.
     magnitude = (nearest - x) * (2 / float(limits.eps))
