@@ -1,6 +1,6 @@
 """The Python Array API standard on GPUs.
 
-This namespace holds the standard's names. Everything else is in `extensions`.
+This namespace holds the standard's names. Everything else is in `extensions` and `special`.
 """
 
 import importlib as _importlib
@@ -139,6 +139,7 @@ from ._api.sorting import argsort, sort
 from ._api.statistical import max, mean, min, prod, std, sum, var
 from ._api.utility import all, any, diff
 from ._core.array import set_delegates as _set_delegates
+from ._spec.errors import allow_extra as _allow_extra
 
 _set_delegates(_DELEGATES)
 
@@ -173,13 +174,16 @@ _LOADED_ON_USE = ("extensions", "fft", "linalg")
 
 if _typing.TYPE_CHECKING:
     from . import extensions, fft, linalg
+    from . import special as special
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LOADED_ON_USE:
+        if name == "special":
+            _allow_extra(AttributeError, __name__, "special", "call scipy.special instead")
+        elif name not in _LOADED_ON_USE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return _importlib.import_module(f"{__name__}.{name}")
 
 
 def __dir__() -> list[str]:
-    return [*{*globals(), *_LOADED_ON_USE} - {"numpy"}]
+    return [*{*globals(), *_LOADED_ON_USE} - {"numpy", "special"}]

@@ -26,7 +26,7 @@ PAGES = [
 
 
 def docstrings():
-    for module in (xp, xp.linalg, xp.fft, xp.extensions, xp.extensions.random, gnp):
+    for module in (xp, xp.linalg, xp.fft, xp.special, xp.extensions, xp.extensions.random, gnp):
         for name in module.__all__:
             member = getattr(module, name)
             is_numpys = member is getattr(np, name, None)

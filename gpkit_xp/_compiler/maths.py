@@ -1,4 +1,4 @@
-"""Instantiates the templates of csrc/portable/maths/*.h, one function and one type at a time.
+"""Instantiates the templates of csrc/portable/maths/, one function and one type at a time.
 
 OpenCL C has neither templates nor overloading, and build time grows with the source. So a kernel
 gets a copy of just the functions that it calls, each with its type at the end of its name.
@@ -16,7 +16,8 @@ from . import sources
 
 _FUNCTION = re.compile(r"^GK_(?:FN|COLD) \w+ (gk_\w+)\(.*?^}$", re.MULTILINE | re.DOTALL)
 _COMMENT = re.compile(r" *//.*")
-_TOKEN = re.compile(r"\d+\.\d+|\w+")
+_TOKEN = re.compile(r"\d+\.\d+(?:e[-+]?\d+)?|\w+")
+_SPECIAL = ("elementary", "error", "gamma", "bessel", "tails", "complex")
 
 
 @cache
@@ -28,15 +29,17 @@ def _templates(topic: str) -> dict[str, str]:
 class Library:
     """The functions of some of the headers, for one type.
 
-    A later topic overrides an earlier one. `words` replaces the placeholders, `suffix` ends each
-    function's name, and `literal` ends each floating-point literal.
+    The first topic that has a function gives it, and a header is read only once a search reaches
+    it. `words` replaces the placeholders, `suffix` ends each function's name, and `literal` ends
+    each floating-point literal.
     """
 
     def __init__(
         self, topics: tuple[str, ...], words: dict[str, str], suffix: str = "", literal: str = ""
     ) -> None:
-        self._templates = {name: text for t in topics for name, text in _templates(t).items()}
-        self._words = words | {name: name + suffix for name in self._templates}
+        self._topics = topics
+        self._words = words
+        self._suffix = suffix
         self._literal = literal
 
     def expand(self, code: str, needed: dict[str, str]) -> str:
@@ -45,20 +48,23 @@ class Library:
         `needed` maps names to definitions, callees first.
         """
         for name in _TOKEN.findall(code):
-            if name in self._templates and self._words[name] not in needed:
+            if name.startswith("gk_") and name + self._suffix not in needed:
                 self._define(name, needed)
         return _TOKEN.sub(self._replace, code)
 
     def _define(self, name: str, needed: dict[str, str]) -> None:
-        head, _, body = self._templates[name].partition("{")
+        template = next(found[name] for found in map(_templates, self._topics) if name in found)
+        head, _, body = template.partition("{")
         text = _TOKEN.sub(self._replace, head) + "{" + self.expand(body, needed)
-        instance = self._words[name]
+        instance = name + self._suffix
         # Several generated functions may share a translation unit.
         guard = f"HAVE_{instance}"
         needed[instance] = f"#ifndef {guard}\n#define {guard}\n{text}\n#endif\n"
 
     def _replace(self, match: re.Match[str]) -> str:
         token = match[0]
+        if token.startswith("gk_"):
+            return token + self._suffix
         return token + self._literal if "." in token else self._words.get(token, token)
 
 
@@ -96,7 +102,9 @@ def _floating(dtype: DType) -> Library:
         "R_ROOT_EPS": math.sqrt(limits.eps),
         "R_LOG_MAX": math.floor(math.log(limits.max)),
         "R_LN2": math.log(2),
+        "R_PI": math.pi,
         "R_HALF_PI": math.pi / 2,
+        "R_ROOT_HALF": math.sqrt(0.5),
     }
     words = {name: f"{float(value)!r}{literal}" for name, value in constants.items()}
     for name, value in (("R_INF", math.inf), ("R_NAN", math.nan)):
@@ -109,5 +117,6 @@ def _floating(dtype: DType) -> Library:
         "R_BITS": f"GK_F{bits}_BITS",
         "R_OF": f"GK_F{bits}_OF",
     }
-    topics = ("real", "complex", "single") if bits == 32 else ("real", "complex")
-    return Library(topics, words, f"_f{bits}", literal)
+    common = ("single", "real", "complex") if bits == 32 else ("real", "complex")
+    special = [f"special/{topic}" for topic in (*_SPECIAL, f"fits_f{bits}")]
+    return Library((*common, *special), words, f"_f{bits}", literal)

@@ -5,6 +5,7 @@ dtype, and the caller of an elementwise function has silenced floating-point war
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -216,5 +217,27 @@ def gelu(a: Values) -> Values:
     return np.maximum(a, -100) * sigmoid(a * (scale + scale * 0.044715 * (a * a)))
 
 
+def gelu_exact(a: Values) -> Values:
+    """NumPy has no erfc, and an activation should not need SciPy."""
+    x = np.maximum(a, -100, dtype=np.float64)
+    twice = np.fromiter(map(math.erfc, (x * -math.sqrt(0.5)).flat), np.float64, x.size)
+    return (x * (twice.reshape(x.shape) / 2)).astype(a.dtype)
+
+
 def rsqrt(a: Values) -> Values:
     return 1 / np.sqrt(a)
+
+
+def from_scipy(name: str) -> Callable[..., Values]:
+    """Return a function that calls `scipy.special`'s of this name, and imports it only then."""
+
+    def call(*operands: Values) -> Values:
+        try:
+            import scipy.special
+        except ImportError as error:
+            raise ImportError(
+                f"{name}: on cpu the special functions need SciPy: pip install 'gpkit-xp[special]'"
+            ) from error
+        return getattr(scipy.special, name)(*operands)
+
+    return call

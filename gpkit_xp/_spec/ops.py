@@ -3,7 +3,7 @@
 Dtype checks, the NumPy backend and every generated kernel read these rows. A C expression sees its
 operands as `a`, `b` and `c`, already converted to the promoted type `T`. For integers `U` is an
 unsigned type of 32 bits or more, because signed overflow is undefined in C. The `gk_` functions
-are in csrc/portable/maths/*.h.
+are in csrc/portable/maths/.
 """
 
 from collections.abc import Callable
@@ -91,6 +91,60 @@ def _ordered(name: str, result: int, numpy: Callable[..., Any], expression: str)
 def _bitwise(name: str, numpy: Callable[..., Any], expression: str) -> Op:
     return Op(name, 2, INTEGER_OR_BOOLEAN, PROMOTED, numpy, integer=expression, boolean=expression)
 
+
+def _special(
+    name: str, arity: int, real: str, slots: int, complex: str = "", short: bool = False
+) -> Op:
+    """A function of `scipy.special`."""
+    return Op(
+        name, arity, FLOATING if complex else REAL_FLOATING, PROMOTED, host.from_scipy(name),
+        real=real, complex=complex, slots=slots, interpreted=short,
+    )  # fmt: skip
+
+
+# Their C is in csrc/portable/maths/special/.
+SPECIAL = (
+    _special("erf", 1, "erf(a)", FUNCTION, "gk_cerf(a)", short=True),
+    _special("erfc", 1, "erfc(a)", 2 * FUNCTION, "gk_cerfc(a)", short=True),
+    _special("erfcx", 1, "gk_erfcx(a)", 2 * FUNCTION, "gk_cerfcx(a)"),
+    _special("erfinv", 1, "gk_erfinv(a)", FUNCTION),
+    _special("ndtr", 1, "gk_ndtr(a)", 2 * FUNCTION, "gk_cndtr(a)", short=True),
+    _special("log_ndtr", 1, "gk_log_ndtr(a)", 4 * FUNCTION, "gk_clog_ndtr(a)"),
+    _special("ndtri", 1, "gk_ndtri(a)", 2 * FUNCTION),
+
+    _special("expit", 1, "gk_sigmoid(a)", FUNCTION, short=True),
+    _special("logit", 1, "gk_logit(a)", 2 * FUNCTION, short=True),
+    _special("entr", 1, "gk_entr(a)", FUNCTION, short=True),
+    _special("rel_entr", 2, "gk_rel_entr(a, b)", 2 * FUNCTION, short=True),
+    _special("kl_div", 2, "gk_kl_div(a, b)", 3 * FUNCTION),
+    _special("xlogy", 2, "gk_xlogy(a, b)", FUNCTION, "gk_cxlogy(a, b)", short=True),
+    _special("xlog1py", 2, "gk_xlog1py(a, b)", FUNCTION, "gk_cxlog1py(a, b)", short=True),
+    _special("exprel", 1, "gk_exprel(a)", 2 * FUNCTION, short=True),
+    _special("boxcox", 2, "gk_boxcox(a, b)", 3 * FUNCTION),
+
+    _special("gamma", 1, "gk_gamma(a)", 4 * FUNCTION, "gk_cgamma(a)"),
+    _special("gammaln", 1, "gk_gammaln(a)", 4 * FUNCTION),
+    _special("psi", 1, "gk_psi(a)", 3 * FUNCTION, "gk_cpsi(a)"),
+    _special("betaln", 2, "gk_betaln(a, b)", LOOP),
+
+    _special("gammainc", 2, "gk_gamma_tail(a, b, false)", LOOP),
+    _special("gammaincc", 2, "gk_gamma_tail(a, b, true)", LOOP),
+    _special("chdtr", 2, "gk_gamma_tail(0.5 * a, 0.5 * b, false)", LOOP),
+    _special("chdtrc", 2, "gk_gamma_tail(0.5 * a, 0.5 * b, true)", LOOP),
+    _special("betainc", 3, "gk_betainc(a, b, c, false)", 3 * LOOP),
+    _special("betaincc", 3, "gk_betainc(a, b, c, true)", 3 * LOOP),
+    _special("fdtr", 3, "gk_fdtr(a, b, c, false)", 3 * LOOP),
+    _special("fdtrc", 3, "gk_fdtr(a, b, c, true)", 3 * LOOP),
+    _special("stdtr", 2, "gk_stdtr(a, b)", 3 * LOOP),
+    _special("stdtrit", 2, "gk_stdtrit(a, b)", 12 * LOOP),
+
+    _special("i0", 1, "gk_i0(a)", 2 * FUNCTION),
+    _special("i0e", 1, "gk_i0e(a)", 2 * FUNCTION),
+    _special("i1", 1, "gk_i1(a)", 2 * FUNCTION),
+    _special("i1e", 1, "gk_i1e(a)", 2 * FUNCTION),
+    _special("j0", 1, "gk_j0(a)", 3 * FUNCTION),
+    _special("j1", 1, "gk_j1(a)", 3 * FUNCTION),
+)  # fmt: skip
 
 TABLE = (
     # Casts, copies and fills: converting the operand to T is all the work.
@@ -280,9 +334,15 @@ TABLE = (
 
     # The activations of `extensions`.
     Op("gelu", 1, REAL_FLOATING, PROMOTED, host.gelu, real="gk_gelu(a)", slots=FUNCTION),
+    Op(
+        "gelu_exact", 1, REAL_FLOATING, PROMOTED, host.gelu_exact,
+        real="gk_gelu_exact(a)", slots=2 * FUNCTION,
+    ),
     Op("relu", 1, REAL, PROMOTED, host.relu, real="a <= 0.0 ? 0.0 : a", integer="a > 0 ? a : 0"),
     Op("sigmoid", 1, REAL_FLOATING, PROMOTED, host.sigmoid, real="gk_sigmoid(a)", slots=FUNCTION),
     Op("rsqrt", 1, REAL_FLOATING, PROMOTED, host.rsqrt, real="rsqrt(a)"),
+
+    *SPECIAL,
 )  # fmt: skip
 
 # The core names an op by its position in the table.

@@ -1,26 +1,32 @@
 """Activation functions. They are rows of the op table, so they fuse like any elementwise op."""
 
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from .._core import BaseArray
 from .._core.array import unary_of_kind
 from .._spec.ops import OP
+from ._operands import gelu_op
 
 __all__ = ["gelu", "relu", "rsqrt", "sigmoid"]
 
 Kind = TypeVar("Kind", bound=BaseArray)
 
 
-def gelu(x: Kind, /) -> Kind:
-    """Return the tanh form of GELU: `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)))`.
+def gelu(x: Kind, /, *, approximate: Literal["tanh", "none"] = "tanh") -> Kind:
+    """Return the GELU of each element.
+
+    The tanh form is `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)))`. With
+    `approximate="none"` it is the exact one, `x / 2 * (1 + erf(x / sqrt(2)))`.
 
     `x` must be real floating-point. The negative tail keeps its relative accuracy, and `-inf`
     gives `-0.0`.
 
     >>> round(float(xp.extensions.gelu(xp.asarray(1.0))), 4)
     0.8412
+    >>> round(float(xp.extensions.gelu(xp.asarray(1.0), approximate="none")), 4)
+    0.8413
     """
-    return unary_of_kind(OP["gelu"], x)
+    return unary_of_kind(OP[gelu_op("gelu", approximate)], x)
 
 
 def relu(x: Kind, /) -> Kind:

@@ -33,3 +33,10 @@ def require_parameter(
         )
     if shape is not None and parameter.shape != shape:
         raise ValueError(f"{name}: {argument} must have shape {shape}, got {parameter.shape}")
+
+
+def gelu_op(name: str, approximate: object) -> str:
+    """Return the name of the op for this form of GELU."""
+    if approximate not in ("tanh", "none"):
+        raise ValueError(f'{name}: approximate must be "tanh" or "none", got {approximate!r}')
+    return "gelu" if approximate == "tanh" else "gelu_exact"

@@ -31,6 +31,7 @@ _methods.install(globals())
 # Submodules, and where each is imported from on its first use.
 _LOADED_ON_USE = {
     "extensions": "gpkit_xp.extensions",
+    "special": "gpkit_xp.numpy.special",
     "testing": "numpy.testing",
     "typing": "numpy.typing",
 }

@@ -47,6 +47,7 @@ CALLS = {
     "special.erf": (special.erf, X),
     "special.expit": (special.expit, X),
     "special.gammaln": (special.gammaln, P),
+    "special.k0": (special.k0, P),
     "cluster.whiten": (vq.whiten, POINTS),
     "cluster.vq": (vq.vq, POINTS, POINTS[::8]),
     "cluster.kmeans2": (lambda x, k: vq.kmeans2(x, k, minit="matrix"), POINTS, POINTS[::8]),
@@ -64,7 +65,20 @@ SOLVERS = {
     "find_root": (lambda a, b: elementwise.find_root(lambda x: x**3 - 2, (a, b)).x, P, P + 2),
     "derivative": (lambda a: differentiate.derivative(lambda x: x**3, a).df, P),
 }
-
+# So do these. `CALLS` has a test for each of the t, normal, F and beta distributions.
+HYPOTHESIS_TESTS = {
+    "ttest_1samp": (lambda x: stats.ttest_1samp(x, 0.5).confidence_interval(), X),
+    "ttest_rel": (stats.ttest_rel, X, Y),
+    "wilcoxon": (stats.wilcoxon, X),
+    "kruskal": (stats.kruskal, X, Y, P),
+    "friedmanchisquare": (stats.friedmanchisquare, X, Y, P),
+    "levene": (stats.levene, X, Y),
+    "bartlett": (stats.bartlett, X, Y),
+    "chisquare": (stats.chisquare, 9 * P),
+    "normaltest": (stats.normaltest, X),
+    "jarque_bera": (stats.jarque_bera, X),
+    "combine_pvalues": (stats.combine_pvalues, P),
+}
 
 PLACE = {
     name.rpartition(".")[2]: place
@@ -77,9 +91,7 @@ def place_of(seen, arrays, device):
     """The first words of the manual for a call with this traffic."""
     if device.startswith("opencl"):  # whose own FFTs go through the host
         seen.downloads = [s for s in seen.downloads if not s.location.startswith("_basic_backend")]
-    if seen.moved(*arrays):
-        return "On the host"
-    return "The statistic on the device" if seen.asked_by_numpy else "On the device"
+    return "On the host" if seen.moved(*arrays) or seen.asked_by_numpy else "On the device"
 
 
 def agrees(device, name, function, *arrays):
@@ -107,6 +119,16 @@ def test_solver_agrees_with_numpy(device, name):
     agrees(device, name, *SOLVERS[name])
 
 
+@pytest.mark.devices("cpu", "cuda")
+@pytest.mark.parametrize("name", HYPOTHESIS_TESTS)
+def test_p_values_stay_on_the_device(device, name):
+    agrees(device, name, *HYPOTHESIS_TESTS[name])
+    function, *arrays = HYPOTHESIS_TESTS[name]
+    with traffic() as seen:
+        function(*map(dev, arrays))
+    assert not seen.asked_by_numpy
+
+
 def test_welch_answers_on_the_host(device):
     found = signal.welch(dev(X), nperseg=16)
     assert {type(part) for part in found} == {np.ndarray}
@@ -115,7 +137,8 @@ def test_welch_answers_on_the_host(device):
 
 
 def test_the_manual_places_the_functions_that_are_tested():
-    assert set(PLACE) == {name.rpartition(".")[2] for name in (*CALLS, *SOLVERS, "welch")}
+    tested = (*CALLS, *SOLVERS, *HYPOTHESIS_TESTS, "welch")
+    assert set(PLACE) == {name.rpartition(".")[2] for name in tested}
 
 
 @pytest.mark.devices("cpu")

@@ -36,8 +36,9 @@ class Expression(NamedTuple):
 
 
 def ops_for(dtype):
-    """The rows of the table that take `dtype`, but for `cast` and `where`."""
-    return [op for op in ops.TABLE if dtype in op.accepts and op.name not in ("cast", "where")]
+    """The rows of the table that take `dtype`, but for `cast`, `where` and the special ones."""
+    rows = [op for op in ops.TABLE if op.name not in ("cast", "where") and op not in ops.SPECIAL]
+    return [op for op in rows if dtype in op.accepts]
 
 
 def all_ops(dtype):
