@@ -23,9 +23,9 @@ def _epilogue(torch: Any, x: Any, weight: Any, bias: Any) -> Any:
     return torch._addmm_activation(bias, x, weight.T, use_gelu=True)
 
 
-def _two_kernels(torch: Any, *operands: Any) -> Any:
+def _two_kernels(torch: Any, *operands: Any, approximate: str = "tanh") -> Any:
     functional = torch.nn.functional
-    return functional.gelu(functional.linear(*operands), approximate="tanh")
+    return functional.gelu(functional.linear(*operands), approximate=approximate)
 
 
 def cases(size: Sizes) -> Iterator[Case]:
@@ -38,6 +38,15 @@ def cases(size: Sizes) -> Iterator[Case]:
             native={"torch": _epilogue, "torch:two kernels": _two_kernels},
             tolerance=2e-2,
             flops=2 * batch * inner * width,
+        )
+        yield Case(
+            f"batch {batch}, {inner} to {width}",
+            inputs=partial(_operands, batch, inner, width),
+            run=lambda xp, *operands: xp.extensions.linear_bias_gelu(*operands, approximate="none"),
+            native={"torch": partial(_two_kernels, approximate="none")},
+            tolerance=2e-2,
+            flops=2 * batch * inner * width,
+            section="exact",
         )
 
 

@@ -1,11 +1,13 @@
 """Linear layers, and the matrix product with a choice of precision."""
 
+from typing import Literal
+
 from .._api.products import multiply_matrices, widened, with_dtype
 from .._core import Array, for_read, reshape, unary, wrap
 from .._runtime.primitives.products import Linear
 from .._spec.ops import OP
 from ._kinds import either_kind
-from ._operands import require_parameter, require_rows
+from ._operands import gelu_op, require_parameter, require_rows
 
 __all__ = ["bias_add_inplace", "linear_bias_gelu", "matmul"]
 
@@ -26,8 +28,10 @@ def matmul(a: Array, b: Array, *, use_tf32: bool = False) -> Array:
 
 
 @either_kind
-def linear_bias_gelu(x: Array, weight: Array, bias: Array) -> Array:
-    """Return `gelu(x @ weight.T + bias)`, with the tanh form of GELU.
+def linear_bias_gelu(
+    x: Array, weight: Array, bias: Array, *, approximate: Literal["tanh", "none"] = "tanh"
+) -> Array:
+    """Return `gelu(x @ weight.T + bias, approximate=approximate)`.
 
     `x` is (..., in), `weight` is (out, in) and `bias` is (out,), all of one dtype. 16-bit floats
     are summed in float32.
@@ -36,6 +40,7 @@ def linear_bias_gelu(x: Array, weight: Array, bias: Array) -> Array:
     (5, 4, 2)
     """
     name = "linear_bias_gelu"
+    gelu = gelu_op(name, approximate)
     backend = require_rows(name, x)
     require_parameter(name, weight, "weight", x)
     shape, sizes = x.shape, weight.shape
@@ -50,11 +55,16 @@ def linear_bias_gelu(x: Array, weight: Array, bias: Array) -> Array:
         is_matrix = len(shape) == 2
         rows = for_read(x if is_matrix else reshape(x, (-1, inner)))
         out = backend.empty((x.size // inner, width), x.dtype)
-        if linear.linear_bias_gelu(out, rows, for_read(weight), for_read(bias)):
-            return wrap(out if is_matrix else out.reshape((*shape[:-1], width)))
-        del rows, out
+        operands = (out, rows, for_read(weight), for_read(bias))
+        result = wrap(out if is_matrix else out.reshape((*shape[:-1], width)))
+        if linear.linear(*operands, gelu):
+            return result
+        # The tensor cores are worth a second rounding: they have no epilogue for the exact form.
+        if approximate == "none" and linear.linear(*operands, "positive"):
+            return unary(OP[gelu], result)
+        del rows, out, operands, result
     product = multiply_matrices(widened(x), widened(weight).mT)
-    return with_dtype(unary(OP["gelu"], product + widened(bias)), x.dtype)
+    return with_dtype(unary(OP[gelu], product + widened(bias)), x.dtype)
 
 
 @either_kind

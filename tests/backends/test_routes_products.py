@@ -154,10 +154,11 @@ def test_a_large_product_on_the_tensor_cores_is_padded(dtype, lower):
     assert is_padded(enough, 2051, extent, dtype)
 
 
-def layer_route(m, k, n, dtype):
+def layer_route(m, k, n, dtype, approximate="tanh"):
     """The kernels of the layer's product, and whether GELU took one more."""
-    route = Route(check_linear, (m, k), n, dtype)
-    return route.among(*KERNELS), any("gelu" in step.ops for step in route.report.kernels)
+    route = Route(check_linear, (m, k), n, dtype, "C", approximate)
+    names = {op for step in route.report.kernels for op in step.ops}
+    return route.among(*KERNELS), bool(names & {"gelu", "gelu_exact"})
 
 
 @cases(FLOATS + HALVES)
@@ -168,6 +169,8 @@ def test_a_layer_takes_our_epilogue_then_the_librarys(dtype, lower):
     assert layer_route(rows, depth, 64, dtype) == ([DIRECT], False)
     assert layer_route(rows + 8, depth, 64, dtype) == ([LIBRARY], dtype.name in FLOATS)
     assert layer_route(24, depth + 8, 24, dtype) == ([LIBRARY], dtype.name in FLOATS)
+    assert layer_route(rows, depth, 64, dtype, "none") == ([DIRECT], False)
+    assert layer_route(rows + 8, depth, 64, dtype, "none") == ([LIBRARY], True)
 
 
 @cases(HALVES)
@@ -176,6 +179,7 @@ def test_a_large_layer_is_padded(dtype, lower):
     # The library may have no epilogue for rows that are not aligned.
     assert layer_route(enough - 1, 515, 515, dtype)[0] == [LIBRARY]
     assert layer_route(enough, 515, 515, dtype) == (["resize", LIBRARY, "resize"], False)
+    assert layer_route(enough, 515, 515, dtype, "none") == (["resize", LIBRARY, "resize"], True)
 
 
 # The skinny kernels.

@@ -61,11 +61,12 @@ def test_layernorm_of_rows_far_from_zero(device, n):
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize(("m", "k", "n"), SIZES)
-def test_linear_bias_gelu(device, m, k, n, dtype):
+@pytest.mark.parametrize("approximate", ["tanh", "none"])
+def test_linear_bias_gelu(device, m, k, n, dtype, approximate):
     x, weight, bias = normal((m, k), (n, k), n)
     assert_no_worse(
-        ext.linear_bias_gelu,
-        lambda f, *operands: f.gelu(f.linear(*operands), approximate="tanh"),
+        lambda *operands: ext.linear_bias_gelu(*operands, approximate=approximate),
+        lambda f, *operands: f.gelu(f.linear(*operands), approximate=approximate),
         [x, weight / np.sqrt(k), bias],
         dtype,
     )

@@ -14,8 +14,9 @@ DTYPES = [xp.float32, xp.float64, ext.float16, ext.bfloat16]
 
 
 @pytest.mark.parametrize("dtype", [xp.float32, ext.bfloat16], ids=str)
-def test_ragged_layer(device, dtype):
-    check_linear((127, 129), 131, dtype)
+@pytest.mark.parametrize("approximate", ["tanh", "none"])
+def test_ragged_layer(device, dtype, approximate):
+    check_linear((127, 129), 131, dtype, approximate=approximate)
 
 
 @pytest.mark.devices("cpu", "cuda")
@@ -28,12 +29,14 @@ def test_ragged_layer(device, dtype):
 def test_shapes_and_layouts(device, dtype, shape, width):
     for layout in LAYOUTS:
         check_linear(shape, width, dtype, layout)
+        check_linear(shape, width, dtype, layout, "none")
 
 
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("layout", ["C", "F", "stepped"])
 def test_large_ragged_layer(device, layout):
     check_linear((901, 803), 805, ext.bfloat16, layout)
+    check_linear((901, 803), 805, ext.bfloat16, layout, "none")
 
 
 @pytest.mark.parametrize(("shape", "width"), [((0, 3), 4), ((2, 3), 0), ((2, 0), 4)], ids=str)
@@ -43,17 +46,22 @@ def test_empty_axes(device, shape, width):
 
 @pytest.mark.devices("cpu", "cuda")
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_the_epilogue_is_the_formula_of_gelu(device, dtype):
+@pytest.mark.parametrize("approximate", ["tanh", "none"])
+@pytest.mark.parametrize("width", [8, 128])
+def test_the_epilogue_is_the_formula_of_gelu(device, dtype, approximate, width):
     """With the identity as the weight, the product adds no error of its own."""
-    z = np.linspace(-6, 6, 256 * 128).reshape(256, 128).astype(dtype)
+    z = np.linspace(-6, 6, 256 * width).reshape(256, width).astype(dtype)
     x = dev(z)
-    fused = ext.linear_bias_gelu(x, dev(np.eye(128), dtype), dev(np.zeros(128), dtype))
-    got, want = (host(one).astype(np.float64) for one in (fused, ext.gelu(x)))
+    weight, bias = dev(np.eye(width), dtype), dev(np.zeros(width), dtype)
+    got = host(ext.linear_bias_gelu(x, weight, bias, approximate=approximate)).astype(np.float64)
+    want = host(ext.gelu(x, approximate=approximate)).astype(np.float64)
     eps = float(ml_dtypes.finfo(dtype).eps)
-    # The form with erf is up to 4.7e-4 away, near -2.7, where even bfloat16 resolves 6e-5.
-    np.testing.assert_allclose(got, want, rtol=eps, atol=5e-5 if dtype.itemsize == 2 else 0)
+    # The two forms are up to 4.7e-4 apart, near -2.7, where even bfloat16 resolves 6e-5.
+    # A small float32 layer applies its GELU in float64, which spares it the formula's own rounding.
+    rtol = 64 * eps if width == 8 and dtype == xp.float32 else eps
+    np.testing.assert_allclose(got, want, rtol=rtol, atol=5e-5 if dtype.itemsize == 2 else 0)
     np.testing.assert_allclose(
-        want, gelu(z.astype(np.float64)), rtol=4 * eps, atol=max(eps**2, 1e-7)
+        want, gelu(z.astype(np.float64), approximate), rtol=4 * eps, atol=max(eps**2, 1e-7)
     )
 
 
@@ -111,6 +119,8 @@ def test_tf32_is_used_only_when_asked_for(device):
         (lambda x, v: ext.linear_bias_gelu(x, v, v), ValueError, r"\(out, 3\) .* got \(3,\)"),
         (lambda x, v: ext.linear_bias_gelu(x, x, v), ValueError, r"bias .* \(2,\), got \(3,\)"),
         (lambda x, v: ext.linear_bias_gelu(x, x > 0, v), TypeError, "weight .* float64, got bool"),
+        (lambda x, v: ext.gelu(x, approximate="erf"), ValueError, 'approximate .* or "none"'),
+        (lambda x, v: ext.linear_bias_gelu(x, x, v, approximate=None), ValueError, "got None"),
         (lambda x, v: ext.linear_bias_gelu(x > 0, x, v), TypeError, "x must have a real floating"),
         (lambda x, v: ext.bias_add_inplace(x.T, v), ValueError, r"bias .* \(2,\), got \(3,\)"),
         (lambda x, v: ext.bias_add_inplace(x, 1.0), TypeError, "bias must be a gpkit_xp array"),

@@ -2,6 +2,7 @@
 
 import ml_dtypes
 import numpy as np
+import scipy.special
 from helpers import host
 from layouts import laid_out
 
@@ -60,15 +61,18 @@ def layer(shape, width, dtype):
     return [one.astype(dtype) for one in values]
 
 
-def gelu(z):
+def gelu(z, approximate="tanh"):
+    if approximate == "none":
+        return z * scipy.special.ndtr(z)
     return z / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (z + 0.044715 * z**3)))
 
 
-def check_linear(shape, width, dtype, layout="C"):
+def check_linear(shape, width, dtype, layout="C", approximate="tanh"):
     values = layer(shape, width, dtype)
-    got = host(ext.linear_bias_gelu(*(laid_out(one, layout) for one in values)))
+    arrays = [laid_out(one, layout) for one in values]
+    got = host(ext.linear_bias_gelu(*arrays, approximate=approximate))
     x, weight, bias = (one.astype(np.float64) for one in values)
-    want = gelu(x @ weight.T + bias)
+    want = gelu(x @ weight.T + bias, approximate)
     assert (got.shape, got.dtype) == (want.shape, dtype)
     tolerance = float(ml_dtypes.finfo(dtype).eps) * (1 if dtype.itemsize == 2 else 32)
     np.testing.assert_allclose(got.astype(np.float64), want, rtol=tolerance, atol=tolerance)

@@ -33,16 +33,18 @@ def arithmetic(dtype: DType) -> tuple[DType, DType]:
     return dtype, dtypes.float32 if dtype in dtypes.HALF else dtype
 
 
-def kernel_source(dtype: DType, summed: DType, gelu: bool = False) -> tuple[str, dict[str, object]]:
+def kernel_source(
+    dtype: DType, summed: DType, activation: str = ""
+) -> tuple[str, dict[str, object]]:
     """Return the preamble and the macros of csrc/portable/linalg/matmul.h."""
     stored, _ = arithmetic(dtype)
     preamble = render_cast("widen", stored, summed) + render_cast("narrow", summed, stored)
-    return preamble + (render_op("activate", "gelu", summed) if gelu else ""), {
+    return preamble + (render_op("activate", activation, summed) if activation else ""), {
         "T": dtypes.c_type(stored),
         "ACC": dtypes.c_type(summed),
         "COMPLEX": stored in dtypes.COMPLEX,
         "INTEGER": stored in dtypes.INTEGER,
-        "EPILOGUE": gelu,
+        "EPILOGUE": bool(activation),
     }
 
 
@@ -57,9 +59,9 @@ def tile_defines(capacity: int, each: int, side_bits: int, depth_bits: int) -> d
     }
 
 
-def direct_variant(dtype: DType, summed: DType, gelu: bool = False) -> Variant:
+def direct_variant(dtype: DType, summed: DType, activation: str = "") -> Variant:
     """Return what `plan_direct` and `plan_finish` need."""
-    preamble, defines = kernel_source(dtype, summed, gelu)
+    preamble, defines = kernel_source(dtype, summed, activation)
     return variant("portable/linalg/matmul.h", preamble, (), **defines)
 
 
@@ -76,14 +78,21 @@ def _geometry(out: View, a: View, b: View, bias_stride: int = 0) -> bytes:
 
 
 def plan_direct(
-    backend: KernelBackend, out: View, a: View, b: View, summed: DType, bias: View | None = None
+    backend: KernelBackend,
+    out: View,
+    a: View,
+    b: View,
+    summed: DType,
+    bias: View | None = None,
+    activation: str = "",
 ) -> Callable[..., None]:
     """Plan one thread for each element of the stack `out`, whose matrices have under 2**31.
 
-    With a `bias`, the plan takes one as well, adds it to each row and applies GELU.
+    With a `bias`, the plan takes one as well, adds it to each row and applies the op
+    `activation`.
     """
     threads = backend.group_size
-    kernel = backend.kernel_of(direct_variant(out.dtype, summed, bias is not None), "matmul_direct")
+    kernel = backend.kernel_of(direct_variant(out.dtype, summed, activation), "matmul_direct")
     groups = ceil_div(out.size, threads)
     geometry = _geometry(out, a, b, 0 if bias is None else bias.strides[0])
     return lambda out, a, b, bias=None: kernel(groups, threads, out, a, b, bias, geometry)

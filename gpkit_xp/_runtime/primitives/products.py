@@ -21,9 +21,10 @@ class Products(Family[B]):
 class Linear(Family[B]):
     """Products with an epilogue, which only some devices have."""
 
-    def linear_bias_gelu(self, out: View, x: View, weight: View, bias: View) -> bool:
-        """Set `out` to `gelu(x @ weight.T + bias)`, or return False and do nothing.
+    def linear(self, out: View, x: View, weight: View, bias: View, activation: str) -> bool:
+        """Set `out` to `activation(x @ weight.T + bias)`, or return False and do nothing.
 
+        `activation` names a row of the op table, which is "positive" for none.
         `out` (M, N) is new and contiguous; `x` (M, K), `weight` (N, K) and `bias` (N,) have any
         strides. They share one real floating-point dtype, and none is empty.
         """
