@@ -37,6 +37,12 @@ def masked(device, monkeypatch):
     return make
 
 
+def test_special_functions_need_no_float64(masked):
+    tail = xp.special.stdtr(1, xp.asarray([-1, 1], device=masked(extensions="")))
+    assert tail.dtype == xp.float32
+    np.testing.assert_allclose(xp.extensions.to_numpy(tail), [0.25, 0.75], rtol=1e-6)
+
+
 def test_a_device_without_float64_says_so_and_refuses_it(masked):
     weak = masked(extensions="")
     info = xp.__array_namespace_info__()

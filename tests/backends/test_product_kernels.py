@@ -27,7 +27,7 @@ def matrix(rows, columns, dtype):
 @pytest.mark.parametrize("dtype", [xp.int8, xp.complex128, BF16], ids=str)
 def test_portable_kernels_compile(dtype):
     _, summed = products.arithmetic(dtype)
-    preamble, defines = products.kernel_source(dtype, summed, "gelu" if dtype == BF16 else "")
+    preamble, defines = products.kernel_source(dtype, summed, "gelu_exact" if dtype == BF16 else "")
     fixed = (8, 4, 4) if dtype == xp.int8 else (4, 0, 0)
     defines |= products.tile_defines(HOPPER.matmul.staged_bytes // summed.itemsize, *fixed)
     assert_compiles("portable/linalg/matmul_tiled.h", "matmul_tiled", defines, preamble, arch="75")

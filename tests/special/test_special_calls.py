@@ -13,7 +13,6 @@ from special_cases import COMPLEX, row
 import gpkit_xp as xp
 import gpkit_xp.numpy as gnp
 from gpkit_xp import special
-from gpkit_xp._backends import get_backend
 
 ext = xp.extensions
 # On opencl each function and dtype is a build.
@@ -65,12 +64,6 @@ def test_dtypes_promote_as_scipys_do(device):
 def test_numpys_scalars_count_as_pythons(device):
     x = dev([1.0, 4.0], np.float32)
     same(special.fdtrc(np.int64(3), np.float64(7), x), host(special.fdtrc(3, 7.0, x)))
-
-
-@pytest.mark.devices("cpu")
-def test_integers_give_float32_where_the_device_has_no_more(device, monkeypatch):
-    monkeypatch.setattr(type(get_backend(device)), "default_float", xp.float32)
-    assert special.gammaln(dev([3, 4])).dtype == xp.float32
 
 
 @pytest.mark.parametrize("name", ["float16", "bfloat16"])
