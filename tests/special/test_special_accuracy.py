@@ -110,7 +110,7 @@ def test_both_sides_of_each_border(device, dtype):
 @on_gpu
 @pytest.mark.parametrize("dtype", DTYPES[:2], ids=str)
 def test_special_values_are_scipys(device, dtype):
-    columns = grid([-INF, -3, -1, -0.5, -0.0, 0, 0.25, 0.5, 1, 2, 3, INF, NAN], dtype)
+    columns = grid([-INF, -(2**32), -3, -1, -0.5, -0.0, 0, 0.25, 0.5, 1, 2, 3, INF, NAN], dtype)
     results = evaluate(device, dtype, dict.fromkeys(REAL, columns))
     for name in xp.special.__all__:
         operands = np.array(columns[: row(name).arity], np.float64)
@@ -119,6 +119,8 @@ def test_special_values_are_scipys(device, dtype):
             want[np.isnan(operands).any(axis=0)] = NAN
         if name == "stdtrit":  # SciPy gives inf at both ends
             want[(operands[0] > 0) & (operands[1] == 0)] = -INF
+        if name in ("j0", "j1"):  # SciPy's phase is rounded
+            want[operands[0] == -(2**32)] = scipy.special.jv(int(name[1]), -(2.0**32))
         tolerance = 64 * np.finfo(dtype).eps
         np.testing.assert_allclose(results[name], want, tolerance, tolerance, err_msg=name)
 

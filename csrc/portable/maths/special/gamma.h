@@ -69,8 +69,9 @@ GK_COLD R gk_betaln(R first, R second) {
     const R a = fmin(first, second), b = fmax(first, second), sum = a + b;
     R left = a, right = b, sign = 1.0, reflection = 0.0;
     if (gk_is_pole(a) || gk_is_pole(b)) {
-        // A pole of gamma(sum) cancels that of gamma(a) if b is a positive integer.
-        if (!(b > 0.0 && gk_is_pole(-b) && sum <= 0.0 && a > -R_INF)) return R_INF;
+        // A pole of gamma(sum) cancels that of gamma(a) if b is a positive integer. SciPy takes
+        // that limit only for integers of 32 bits.
+        if (!(b > 0.0 && b == floor(b) && sum <= 0.0 && a >= -2147483648.0)) return R_INF;
         left = 1.0 - sum;
     } else if (a < 0.0) {
         if (b == R_INF) return b;

@@ -38,24 +38,25 @@ GK_FN R gk_tail_series(R a, R mean, R x, R log_first, bool upper) {
 // At 1 + u times the mean, the density has fallen by exp(-deviance), with deviance = m z^2 / 2.
 // That makes u u' = z (1 + u) (1 - skew u), which gives the series of u in z. The upper tail is the
 // integral of exp(-m z^2 / 2) z / u. By parts, it is an erfc plus `weight` times a series in z.
+// The loops stay rolled: in registers, the arrays would leave room for half as many threads.
 GK_FN R gk_tail_expansion(R a, R skew, R deviance, R gap, R weight, bool upper) {
     enum { TERMS = sizeof(R) == 4 ? 7 : 15 };
     R u[TERMS + 2], square[TERMS + 3], density[TERMS + 1];  // of u, u^2 and z / u
     u[1] = square[2] = density[0] = 1.0;
     square[1] = 0.0;
-    GK_UNROLL for (int n = 2; n <= TERMS + 1; ++n) {
+    GK_NO_UNROLL for (int n = 2; n <= TERMS + 1; ++n) {
         square[n + 1] = fma(1.0 - skew, u[n - 1], -skew * square[n - 1]) * (2.0 / (R)(n + 1));
         R twice = square[n + 1];
-        GK_UNROLL for (int k = 2; k < n; ++k) twice = fma(-u[k], u[n + 1 - k], twice);
+        GK_NO_UNROLL for (int k = 2; k < n; ++k) twice = fma(-u[k], u[n + 1 - k], twice);
         u[n] = 0.5 * twice;
         R next = 0.0;
-        GK_UNROLL for (int k = 2; k <= n; ++k) next = fma(-u[k], density[n - k], next);
+        GK_NO_UNROLL for (int k = 2; k <= n; ++k) next = fma(-u[k], density[n - k], next);
         density[n - 1] = next;
     }
     const R inverse_m = 1.0 / a / (1.0 + skew), root = copysign(sqrt(deviance), -gap);
     const R z = root * sqrt(2.0 * inverse_m);
     R sum = 0.0, previous = 0.0, earlier = 0.0;
-    GK_UNROLL for (int n = TERMS; n > 0; --n) {
+    GK_NO_UNROLL for (int n = TERMS; n > 0; --n) {
         const R coefficient = fma((R)(n + 1) * inverse_m, earlier, density[n]);
         sum = fma(sum, z, coefficient);
         earlier = previous;
@@ -164,7 +165,7 @@ GK_COLD R gk_beta_weight(R a, R b, R x, R y, R gap, R log_odds) {
 
 // A tail of the beta distribution, for finite a, b > 0. So that nothing cancels or underflows, the
 // caller gives x in four forms: x, y = 1 - x, gap = a - (a + b) x, and log_odds = log(x / y).
-GK_COLD R gk_beta_tail(R a, R b, R x, R y, R gap, R log_odds, bool upper) {
+GK_FN R gk_beta_tail(R a, R b, R x, R y, R gap, R log_odds, bool upper) {
     const R sum = a + b;
     const bool near_zero = a < 1.0 && x <= 0.5 && sum * x <= 1.0;
     const bool near_one = b < 1.0 && y <= 0.5 && sum * y <= 1.0;
@@ -189,7 +190,7 @@ GK_COLD R gk_beta_tail(R a, R b, R x, R y, R gap, R log_odds, bool upper) {
     return upper ? 1.0 - tail : tail;
 }
 
-GK_FN R gk_betainc(R a, R b, R x, bool upper) {
+GK_COLD R gk_betainc(R a, R b, R x, bool upper) {
     const bool all_at_zero = a == 0.0 || b == R_INF, all_at_one = b == 0.0 || a == R_INF;
     if (!(a >= 0.0 && b >= 0.0 && x >= 0.0 && x <= 1.0)) return R_NAN;
     if (all_at_zero && all_at_one) return R_NAN;
@@ -217,7 +218,7 @@ GK_FN R gk_endless(R other) {
     return fmax(other, 1.0) * (1.0e6 / R_EPS);
 }
 
-GK_FN R gk_fdtr(R numerator, R denominator, R f, bool upper) {
+GK_COLD R gk_fdtr(R numerator, R denominator, R f, bool upper) {
     if (!(numerator > 0.0 && denominator > 0.0 && f >= 0.0)) return R_NAN;
     if (f == R_INF) return upper ? 0.0 : 1.0;
     if (numerator == R_INF || denominator == R_INF) return R_NAN;
@@ -227,7 +228,7 @@ GK_FN R gk_fdtr(R numerator, R denominator, R f, bool upper) {
     return gk_f_tail(a, b, f, 1.0, upper);
 }
 
-GK_FN R gk_stdtr(R df, R t) {
+GK_COLD R gk_stdtr(R df, R t) {
     if (!(df > 0.0 && t == t)) return R_NAN;
     if (df > gk_endless(1.0) || t == 0.0 || gk_isinf(t)) return gk_ndtr(t);
     const R tail = 0.5 * gk_f_tail(0.5, 0.5 * df, fabs(t), fabs(t), true);
