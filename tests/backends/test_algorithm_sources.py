@@ -5,7 +5,7 @@ import pytest
 
 from gpkit_xp._backends.cuda import scans as chained
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.gpu import radix_select, scans, scatter_add, sorts, value_range
+from gpkit_xp._backends.gpu import radix_select, sampling, scans, scatter_add, sorts, value_range
 from gpkit_xp._compiler import sources
 from gpkit_xp._runtime.tuning import HOPPER
 
@@ -46,6 +46,7 @@ CASES = [
         (scatter_add.SOURCE, "scatter_add", scatter_add.defines_for(INT64, x, HOPPER.scatter_add))
         for x in (INT8, FLOAT32, np.dtype("f8"))
     ],
+    (sampling.REJECTION, "sample_by_rejection", sampling.rejection_defines("binomial")),
     ("cuda/sort/radix_keys.h", "decode", code_macros(INT64, KEY="u32")),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
     (

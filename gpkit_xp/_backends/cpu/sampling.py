@@ -1,15 +1,16 @@
 """Philox on NumPy: the same stream as csrc/portable/random/sampling.h."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._runtime.backend import Backend
-from ..._runtime.primitives.sampling import ATTEMPTS, Draw, Sampling
+from ..._runtime.primitives.sampling import ATTEMPTS, Draw, Law, Sampling
 from ..._runtime.view import View
 from ..._spec.shapes import ceil_div
+from .rejection import TRIES
 
 _LOW = 0xFFFFFFFF
 
@@ -77,3 +78,17 @@ class HostSampling(Sampling[Backend]):
                 again = philox(draw.seed, blocks[rows], draw.number | attempt << 56).view("<u8")
                 words[rows, lanes] = again[np.arange(rows.size), lanes]
             piece[:] = (_high_product(words.reshape(-1), span) + low % 2**64)[: piece.size]
+
+    def by_rejection(self, law: Law, out: View, draw: Draw, parameters: Sequence[View]) -> None:
+        given = [np.broadcast_to(view.numpy().reshape(-1), out.size) for view in parameters]
+        for piece, blocks in _chunks(out, 1):
+            start = int(blocks[0])
+            for attempt in range(ATTEMPTS):
+                bits = philox(draw.seed, blocks, draw.number | attempt << 56)
+                with np.errstate(all="ignore"):
+                    values = TRIES[law](bits, *(one[blocks] for one in given))
+                passed = ~(values < 0)
+                piece[blocks[passed] - start] = values[passed]
+                blocks = blocks[~passed]
+                if not blocks.size:
+                    break

@@ -1,12 +1,20 @@
-"""Launches csrc/portable/random/sampling.h."""
+"""Launches the kernels of csrc/portable/random/."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import get_args
 
 import numpy as np
 
 from ..._compiler.sources import Variant, variant
-from ..._runtime.primitives.sampling import ATTEMPTS, Draw, Sampling
+from ..._runtime.primitives.sampling import (
+    ATTEMPTS,
+    INVERTED_BELOW,
+    LONGEST_INVERSION,
+    Draw,
+    Law,
+    Sampling,
+)
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
@@ -35,6 +43,24 @@ def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
     yield _variant(dtype)
 
 
+@cache
+def rejection_variant(law: Law) -> Variant:
+    """Return what draws from `law`."""
+    return variant(
+        "portable/random/rejection.h",
+        TRY=f"try_{law}",
+        COUNTS=law != "gamma",
+        ATTEMPTS=ATTEMPTS,
+        INVERTED_BELOW=INVERTED_BELOW,
+        LONGEST_INVERSION=LONGEST_INVERSION,
+    )
+
+
+def rejection_variants(backend: KernelBackend) -> Iterator[Variant]:
+    """Yield what draws from each law."""
+    yield from map(rejection_variant, get_args(Law))
+
+
 class GpuSampling(Sampling[KernelBackend]):
     def uniform(self, out: View, draw: Draw) -> None:
         self._launch("sample_uniform", out, draw)
@@ -44,6 +70,13 @@ class GpuSampling(Sampling[KernelBackend]):
 
     def integers(self, out: View, draw: Draw, low: int, span: int) -> None:
         self._launch("sample_integers", out, draw, low % 2**64, span % 2**64, 2**64 % span)
+
+    def by_rejection(self, law: Law, out: View, draw: Draw, parameters: Sequence[View]) -> None:
+        threads = self.backend.group_size
+        kernel = self.backend.kernel(REJECTION, "sample_by_rejection", **rejection_defines(law))
+        first, second = parameters[0], parameters[-1]
+        operands = (out, first, second, first.size > 1, second.size > 1, out.size)
+        kernel(ceil_div(out.size, threads), threads, *operands, *map(np.uint64, draw))
 
     def _launch(self, name: str, out: View, draw: Draw, *parameters: int) -> None:
         backend = self.backend

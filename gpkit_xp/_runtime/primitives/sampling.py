@@ -6,12 +6,17 @@ block's output serves four float32 elements, or two of any other dtype as little
 words.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 from ..backend import B, Family
 from ..view import View
 
 ATTEMPTS = 256
+INVERTED_BELOW = 10
+LONGEST_INVERSION = 100  # only rounding leads so far, and the attempt then fails
+
+Law: TypeAlias = Literal["gamma", "poisson", "binomial"]
 
 
 class Draw(NamedTuple):
@@ -37,5 +42,17 @@ class Sampling(Family[B]):
 
         As in Lemire's method, a word is rejected if the low half of that product is less than
         `2**64 % span`, which removes the bias. The same word of the next attempt replaces it.
+        """
+        raise NotImplementedError
+
+    def by_rejection(self, law: Law, out: View, draw: Draw, parameters: Sequence[View]) -> None:
+        """Fill with values of `law`. Element `i` tries block `i` of each attempt until one passes.
+
+        The parameters are valid, contiguous and of the device's widest real dtype, and have one
+        element or as many as `out`. Gamma values have that dtype too, and counts are int64.
+
+        "gamma" takes a shape of at least 1, and is Marsaglia and Tsang's method. "poisson" takes
+        the rate, and "binomial" the trials and a probability of at most 0.5. With a mean below
+        `INVERTED_BELOW` they invert the distribution, and else use Hörmann's transformed rejection.
         """
         raise NotImplementedError
