@@ -40,13 +40,16 @@ CASES = [
     ("portable/sort/search.h", "contains", sorts.order_of(FLOAT16)),
     ("portable/sort/value_range.h", "find_range", code_macros(FLOAT16)),
     ("portable/sort/histogram.h", "histogram", code_macros(BOOL, SLOTS=1024)),
-    (radix_select.SELECT, "select_pass", radix_select.defines_for(FLOAT32, HOPPER.ranks)),
-    (radix_select.PARTITION, "move_to_sides", radix_select.defines_for(INT8, HOPPER.ranks)),
     *[
-        (scatter_add.SOURCE, "scatter_add", scatter_add.defines_for(INT64, x, HOPPER.scatter_add))
-        for x in (INT8, FLOAT32, np.dtype("f8"))
+        (source.path, kernel, dict(source.defines))
+        for source, kernel in (
+            (radix_select.selecting(FLOAT32, HOPPER.ranks), "select_pass"),
+            (radix_select.partitioning(INT8, HOPPER.ranks), "move_to_sides"),
+            (scatter_add.adding(INT64, INT8, HOPPER.scatter_add), "scatter_add"),
+            (scatter_add.adding(INT8, np.dtype("f8"), HOPPER.scatter_add), "add_strays"),
+            (sampling.rejection_variant("binomial"), "sample_by_rejection"),
+        )
     ],
-    (sampling.REJECTION, "sample_by_rejection", sampling.rejection_defines("binomial")),
     ("cuda/sort/radix_keys.h", "decode", code_macros(INT64, KEY="u32")),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
     (

@@ -31,8 +31,10 @@ def test_drawn_calls_wait_for_no_kernel_outside_it(stub, seed):
     sweep = Path(__file__).parents[1] / "support" / "drawn_calls.py"
     report = json.loads(finish(start(sweep, str(seed), **stub))[0])
     assert report["outside"] == []
-    # The sweep has neither NVIDIA's libraries nor random arrays.
+    # The sweep has neither NVIDIA's libraries, nor random arrays, nor NumPy's functions.
     unused = {"cuda/linalg/library_layouts.h", "portable/random/sampling.h"}
+    unused |= {"portable/random/rejection.h", "portable/gather/scatter_add.h"}
+    unused |= {"portable/sort/radix_select.h", "portable/sort/partition.h"}
     assert set(report["unused files"]) <= unused
     assert report["share"] > 0.4
 

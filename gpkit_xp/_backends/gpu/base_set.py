@@ -15,12 +15,23 @@ from ..._spec.dtypes import (
     complex128,
     float32,
     float64,
+    int16,
     int32,
     int64,
     uint8,
     uint64,
 )
-from . import gather_scatter, histogram, products, sampling, scans, selection, sorts
+from . import (
+    gather_scatter,
+    histogram,
+    products,
+    radix_select,
+    sampling,
+    scans,
+    scatter_add,
+    selection,
+    sorts,
+)
 from .backend import KernelBackend
 
 Lister: TypeAlias = Callable[[KernelBackend], Iterable[Source]]
@@ -84,6 +95,12 @@ PARTS: list[Part] = [
     (5, each(products.variants, INTEGERS)),
     (5, each(_scan_variants, [*REAL, *COMPLEX], op="add")),
     (6, each(_scan_variants, [*REAL, *COMPLEX], op="multiply")),
+    # For `gpkit_xp.numpy`. A histogram numbers its bins with the narrowest of its indices.
+    (3, each(radix_select.variants, USUAL)),
+    (3, each(scatter_add.variants, USUAL, indices=[int64, int16])),
+    (5, sampling.rejection_variants),
+    (6, each(radix_select.variants, REAL)),
+    (6, each(scatter_add.variants, [*USUAL, int32], indices=INTEGERS)),
 ]
 # What a device needs besides if it has no library for products.
 WITHOUT_LIBRARIES: list[Part] = [(1, each(products.variants, [*FLOATS, *COMPLEX]))]

@@ -1,7 +1,10 @@
 """Finds the elements of given ranks, and partitions around one, without sorting."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from functools import cache
 
+from ..._compiler.sources import Variant, variant
+from ..._runtime.tuning.algorithms import RankTuning
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
@@ -9,17 +12,26 @@ from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
 from .value_range import codes_of
 
-if TYPE_CHECKING:
-    from ..._runtime.tuning.algorithms import RankTuning
-
-SELECT = "portable/sort/radix_select.h"
-PARTITION = "portable/sort/partition.h"
 _BINS = 256
 
 
-def defines_for(dtype: DType, tuning: "RankTuning") -> dict[str, Any]:
-    """Return the macros that both sources need."""
-    return {**codes_of(dtype), "ITEMS": tuning.items, "MOST_RANKS": tuning.most_ranks}
+@cache
+def selecting(dtype: DType, tuning: RankTuning) -> Variant:
+    """Return what finds ranks among elements of `dtype`."""
+    path = "portable/sort/radix_select.h"
+    return variant(path, **codes_of(dtype), ITEMS=tuning.items, MOST_RANKS=tuning.most_ranks)
+
+
+@cache
+def partitioning(dtype: DType, tuning: RankTuning) -> Variant:
+    """Return what moves elements of `dtype` to their side of a pivot."""
+    return variant("portable/sort/partition.h", **codes_of(dtype), ITEMS=tuning.items)
+
+
+def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
+    """Yield what ranks and partitions `dtype`."""
+    yield selecting(dtype, backend.tuning.ranks)
+    yield partitioning(dtype, backend.tuning.ranks)
 
 
 def beats_sorting(backend: KernelBackend, rows: View, count: int) -> bool:
@@ -32,19 +44,19 @@ def beats_sorting(backend: KernelBackend, rows: View, count: int) -> bool:
 def select(backend: KernelBackend, rows: View, ranks: View) -> View:
     """Do what `Sorts.select` does."""
     threads = backend.group_size
-    defines = defines_for(rows.dtype, backend.tuning.ranks)
+    source = selecting(rows.dtype, backend.tuning.ranks)
     (height, n), count = rows.shape, ranks.shape[1]
     out = backend.empty((height, count), rows.dtype)
     operands = (rows, ranks, count if ranks.shape[0] > 1 else 0, count, n)
     share, parts = _shares(backend, rows)
     if parts == 1:
-        backend.kernel(SELECT, "select_in_rows", **defines)(height, threads, out, *operands)
+        backend.kernel_of(source, "select_in_rows")(height, threads, out, *operands)
         return out
     passes = rows.itemsize
     totals = backend.empty((height, passes, count, _BINS), dtypes.uint32)
     searches = backend.empty((height, passes, count, 2), dtypes.uint64)
     backend.fill(totals, 0)
-    kernel = backend.kernel(SELECT, "select_pass", **defines)
+    kernel = backend.kernel_of(source, "select_pass")
     for number in range(passes):
         kernel(height * parts, threads, out, totals, searches, *operands, share, parts, number)
     kernel(height, threads, out, totals, searches, *operands, share, 1, passes, nbytes=out.nbytes)
@@ -54,7 +66,7 @@ def select(backend: KernelBackend, rows: View, ranks: View) -> View:
 def partition(backend: KernelBackend, rows: View, rank: int, kept: range, columns: bool) -> View:
     """Do what `Sorts.partition` does."""
     threads = backend.group_size
-    defines = defines_for(rows.dtype, backend.tuning.ranks)
+    source = partitioning(rows.dtype, backend.tuning.ranks)
     height, n = rows.shape
     ranks = backend.empty((1, 1), dtypes.int64)
     backend.fill(ranks, rank)
@@ -63,8 +75,8 @@ def partition(backend: KernelBackend, rows: View, rank: int, kept: range, column
     counts = backend.empty((height, parts), dtypes.uint64)
     out = backend.empty((height, len(kept)), dtypes.int64 if columns else rows.dtype)
     operands = (counts, rows, pivots, n, share, parts)
-    backend.kernel(PARTITION, "count_sides", **defines)(height * parts, threads, *operands)
-    move = backend.kernel(PARTITION, "move_to_sides", **defines)
+    backend.kernel_of(source, "count_sides")(height * parts, threads, *operands)
+    move = backend.kernel_of(source, "move_to_sides")
     move(height * parts, threads, out, *operands, kept.start, len(kept), columns)
     return out
 

@@ -73,7 +73,7 @@ class GpuSampling(Sampling[KernelBackend]):
 
     def by_rejection(self, law: Law, out: View, draw: Draw, parameters: Sequence[View]) -> None:
         threads = self.backend.group_size
-        kernel = self.backend.kernel(REJECTION, "sample_by_rejection", **rejection_defines(law))
+        kernel = self.backend.kernel_of(rejection_variant(law), "sample_by_rejection")
         first, second = parameters[0], parameters[-1]
         operands = (out, first, second, first.size > 1, second.size > 1, out.size)
         kernel(ceil_div(out.size, threads), threads, *operands, *map(np.uint64, draw))
