@@ -26,7 +26,8 @@ PAGES = [
 
 
 def docstrings():
-    for module in (xp, xp.linalg, xp.fft, xp.special, xp.extensions, xp.extensions.random, gnp):
+    strict = (xp, xp.linalg, xp.fft, xp.special, xp.extensions, xp.extensions.random)
+    for module in (*strict, gnp, gnp.linalg, gnp.fft):
         for name in module.__all__:
             member = getattr(module, name)
             is_numpys = member is getattr(np, name, None)

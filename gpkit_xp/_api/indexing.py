@@ -109,7 +109,7 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
         return later
     out = backend.get(GatherScatter).take_along(_stored(source), axis, _stored(index))
     if out is None:
-        raise _out_of_range(name, [index], x.shape[axis:])
+        raise out_of_range(name, [index], x.shape[axis:])
     _note_checked([unwrap(indices)], [extent], out)
     return wrap(out)
 
@@ -121,7 +121,7 @@ def gather(name: str, source: View, axis: int, indices: Sequence[View]) -> Array
         return later
     out = source.backend.get(GatherScatter).take(_stored(source), axis, list(map(_stored, indices)))
     if out is None:
-        raise _out_of_range(name, indices, extents)
+        raise out_of_range(name, indices, extents)
     _note_checked(indices, extents, out)
     return wrap(out)
 
@@ -157,7 +157,8 @@ def coordinates(positions: Array, shape: Sequence[int]) -> tuple[Array, ...]:
     return (positions, *reversed(found))
 
 
-def _out_of_range(name: str, indices: Sequence[View], extents: Sequence[int]) -> IndexError:
+def out_of_range(name: str, indices: Sequence[View], extents: Sequence[int]) -> IndexError:
+    """Return the error for `indices` that failed their check."""
     for index, extent in zip(indices, extents, strict=False):
         for fold in ("max", "min"):
             value = int(reduce(FOLD[fold], wrap(index), None, False))
@@ -245,7 +246,7 @@ def write(lookup: Lookup, value: Array | complex, *, trusted: bool = False) -> N
     if not backend.get(GatherScatter).put(
         target, axis, indices, values.broadcast(shape), trusted=trusted
     ):
-        raise _out_of_range(_SET, indices, target.shape[axis:])
+        raise out_of_range(_SET, indices, target.shape[axis:])
 
 
 def fitted(x: Array, value: Array | complex, shape: tuple[int, ...]) -> Array:

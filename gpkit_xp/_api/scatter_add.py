@@ -18,7 +18,7 @@ from .._core.ranges import is_within, note_range
 from .._runtime.primitives.gather_scatter import GatherScatter
 from .._spec import dtypes
 from ._operands import flat
-from .indexing import _out_of_range, gather
+from .indexing import gather, out_of_range
 from .searching import searchsorted, where
 from .sorting import sort
 
@@ -47,7 +47,7 @@ def sum_by_index(name: str, index: Array, values: Array, extent: int) -> Array:
     positions = flat(index)
     sums = backend.get(GatherScatter).sum_by_index(positions, terms, extent, trusted=trusted)
     if sums is None:
-        raise _out_of_range(name, [positions], [extent])
+        raise out_of_range(name, [positions], [extent])
     note_range(unwrap(index), -extent, extent - 1)
     return wrap(sums.reinterpret(dtype).reshape(shape))
 

@@ -6,23 +6,36 @@ import typing as _typing
 from .. import __array_api_version__ as __array_api_version__
 from .. import __version__ as __version__
 from . import _methods
+from . import fft as fft
 from . import lib as lib
+from . import linalg as linalg
+from ._calculus import *
 from ._conversion import *
+from ._convolution import *
 from ._data_types import *
 from ._diagonals import *
 from ._editing import *
+from ._einsum import *
 from ._elementwise import *
 from ._grids import *
+from ._histograms import *
 from ._host_data import *
 from ._indexing import *
 from ._joining import *
 from ._making import *
 from ._matmul import *
+from ._nan_reductions import *
 from ._ndarray import ndarray as ndarray
 from ._padding import *
+from ._partitions import *
+from ._polynomials import *
+from ._products import *
+from ._quantiles import *
 from ._reductions import *
+from ._sets import *
 from ._shaping import *
 from ._sorting import *
+from ._statistics import *
 from ._ufunc import *
 from ._ufuncs import *
 
@@ -32,11 +45,14 @@ _methods.install(globals())
 _LOADED_ON_USE = {
     "extensions": "gpkit_xp.extensions",
     "special": "gpkit_xp.numpy.special",
+    "random": "gpkit_xp.numpy.random",
     "testing": "numpy.testing",
     "typing": "numpy.typing",
 }
 
-if not _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from . import random as random
+else:
     __all__ = [name for name in globals() if not name.startswith("_")]
 
     def __getattr__(name: str) -> object:

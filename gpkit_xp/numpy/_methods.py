@@ -70,6 +70,10 @@ def _as_text(x: ndarray) -> str:
     return printing.elements(x) if x.ndim else str(Methods.get(x))
 
 
+def _download(cause: str, x: ndarray) -> NDArray[Any]:
+    return backend_of(x).to_numpy_for(cause, for_read(x))
+
+
 def _shape_from(args: tuple[Any, ...]) -> Any:
     """Return a shape or axes that came either as one argument or as one argument each."""
     return args[0] if len(args) == 1 else args
@@ -148,15 +152,15 @@ class Methods:
 
     def tolist(self: Any) -> Any:
         """Return the elements as nested lists of Python's numbers."""
-        return self.get().tolist()
+        return _download("tolist", self).tolist()
 
     def tobytes(self: Any, order: str = "C") -> Any:
         """Return the bytes of the elements."""
-        return self.ravel(order).get().tobytes()
+        return _download("tobytes", self.ravel(order)).tobytes()
 
     def tofile(self: Any, fid: Any, sep: str = "", format: str = "%s") -> None:
         """Write the elements to a file, as `numpy.ndarray.tofile` does."""
-        self.get().tofile(fid, sep, format)
+        _download("tofile", self).tofile(fid, sep, format)
 
     def astype(
         self: Any,

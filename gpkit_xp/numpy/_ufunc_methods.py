@@ -84,6 +84,8 @@ def _choose(condition: ndarray, a: ndarray, b: Any) -> ndarray:
 
 def _to_front(x: ndarray, axes: Sequence[int]) -> ndarray:
     """Return `x` with `axes` merged into its first axis."""
+    if len(axes) == 1 and axes[0] == 0:
+        return x
     moved = moveaxis(to_strict(x), tuple(axes), tuple(range(len(axes))))
     shape = (math.prod(moved.shape[: len(axes)]), *moved.shape[len(axes) :])
     return from_strict(_core.reshape(moved, shape))

@@ -9,6 +9,7 @@ import pytest
 from helpers import dev
 
 import gpkit_xp as xp
+import gpkit_xp.numpy as gnp
 from gpkit_xp import extensions as ext
 
 gpu = pytest.mark.devices("opencl", "cuda")
@@ -16,6 +17,7 @@ DOWNLOADS = {
     "__array__": np.asarray,
     "__dlpack__": lambda x: np.from_dlpack(x, device="cpu"),
     "from_dlpack": lambda x: xp.from_dlpack(x, device="cpu"),
+    "tolist": lambda x: gnp.asarray(x).tolist(),
     "pickling": pickle.dumps,
     "a conversion to cpu": lambda x: xp.asarray(x, device="cpu"),
 }
