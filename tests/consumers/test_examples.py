@@ -40,6 +40,12 @@ def test_benchmarks_check_time_save_and_draw(device, tmp_path):
 
 
 @pytest.mark.devices("cpu")
+def test_benchmarks_check_numpys_functions(device):
+    run = ["-m", "benchmarks", "numpy", "--scale", 1e-4, "--cases", "64M", "--warm"]
+    assert python(device, *run).count("Errors are against NumPy") == 2
+
+
+@pytest.mark.devices("cpu")
 def test_benchmarks_check_every_application_and_drawn_call(device, tmp_path):
     saved = tmp_path / "run.json"
     run = ["-m", "benchmarks", "application", "sweep", "--scale", 1e-4, "--seeds", 2]
