@@ -23,8 +23,8 @@ from ._promotion import OperandType, as_dtype, available, common_dtype
 __all__ = [
     "ArrayLike", "Axes", "DTypeLike", "DeviceLike", "Shape", "as_arrays", "as_axes", "as_dtype",
     "as_inexact", "as_integers", "as_mask", "as_operands", "as_result", "asarray", "beside",
-    "device_of", "finish", "from_strict", "ndarray", "promoted", "promoted_dtype", "require_out",
-    "to_strict", "type_of", "write_where",
+    "device_of", "finish", "from_strict", "ndarray", "on_host", "promoted", "promoted_dtype",
+    "require_out", "to_strict", "type_of", "write_where",
 ]  # fmt: skip
 
 Axes: TypeAlias = int | Sequence[int] | None
@@ -48,6 +48,11 @@ def device_of(values: Iterable[Any]) -> DeviceLike:
 def beside(x: BaseArray, value: ArrayLike, dtype: DTypeLike = None) -> ndarray:
     """Return `value` as an array. Host data goes to the device of `x`."""
     return asarray(value, dtype, like=x)
+
+
+def on_host(values: ArrayLike) -> Any:
+    """Return a small argument whose values steer a function as a NumPy array. It may wait."""
+    return np.asarray(values) if device_of([values]) is None else asarray(values).get()
 
 
 def as_arrays(*values: ArrayLike) -> list[ndarray]:

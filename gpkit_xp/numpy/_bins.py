@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._core import BaseArray, backend_of
 from .._spec import dtypes
-from ._arguments import ArrayLike, as_inexact, asarray, beside, from_strict, ndarray, promoted
+from ._arguments import as_inexact, asarray, beside, ndarray, on_host, promoted
 from ._joining import stack
 from ._promotion import available
 from ._quantiles import percentile
@@ -47,11 +47,6 @@ class Bins(NamedTuple):
         guess = asarray(share * self.count, dtypes.int32).clip(0, last)
         # Rounding may put an element that is close to an edge on its wrong side.
         return (guess - (x < edges[guess]) + (x >= edges[guess + 1])).clip(0, last)
-
-
-def on_host(values: ArrayLike) -> NDArray[Any]:
-    """Return a small argument whose values decide what a function does."""
-    return from_strict(values).get() if isinstance(values, BaseArray) else np.asarray(values)
 
 
 def bounds_of(x: ndarray) -> NDArray[Any]:
@@ -116,10 +111,10 @@ def _ends(name: str, x: ndarray, range: Any) -> tuple[Any, Any]:
 def bins_for(name: str, x: ndarray, bins: Any, range: Any, *, like_data: bool) -> Bins:
     """Return the bins of the vector `x`. Even edges promote with its dtype if `like_data`."""
     if not isinstance(bins, str) and ndim(bins):
-        edges = on_host(bins) if not isinstance(bins, list | tuple) else asarray(bins).get()
+        edges = on_host(bins)
         if edges.ndim != 1 or (edges[1:] < edges[:-1]).any():
             raise ValueError(f"{name}: the edges must be a vector that increases monotonically")
-        return Bins(beside(x, bins), False)
+        return Bins(beside(x, bins, available(edges.dtype, backend_of(x))), False)
     ends = _ends(name, x, range)
     if isinstance(bins, str):
         count = _estimated_count(name, bins, x, ends, range is not None)

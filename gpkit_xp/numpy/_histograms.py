@@ -18,9 +18,10 @@ from ._arguments import (
     device_of,
     from_strict,
     ndarray,
+    on_host,
     to_strict,
 )
-from ._bins import Bins, bins_for, bounds_of, on_host
+from ._bins import Bins, bins_for, bounds_of
 from ._shaping import broadcast_to, ndim
 from ._sorting import searchsorted
 

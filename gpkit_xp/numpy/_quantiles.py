@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._api.ranking import at_ranks
-from .._core import BaseArray, backend_of, unwrap
+from .._core import backend_of, unwrap
 from .._spec import dtypes
 from . import _ufuncs as ufuncs
 from ._arguments import (
@@ -23,13 +23,14 @@ from ._arguments import (
     finish,
     from_strict,
     ndarray,
-    promoted_dtype,
+    on_host,
     to_strict,
 )
 from ._elementwise import where
 from ._indexing import take_along_axis
 from ._making import full
 from ._ndarray import from_view
+from ._promotion import available, common_dtype
 from ._reductions import count_nonzero
 from ._shaping import broadcast_to
 from ._sorting import argsort, sort
@@ -149,7 +150,7 @@ def nanmedian(
 
 def _fractions(name: str, q: ArrayLike) -> Any:
     """Return `q` on the host, from 0 to 1. It is checked, so one on the device is waited for."""
-    given = from_strict(q).get() if isinstance(q, BaseArray) else np.asarray(q)
+    given = on_host(q)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"{name}: q must be real, got {given.dtype}")
     whole = 100 if name.endswith("percentile") else 1
@@ -224,8 +225,8 @@ def _quantile(
 
 
 def _interpolated_dtype(x: ndarray, q: ArrayLike, fractions: Any) -> dtypes.DType:
-    is_weak = type(q) in (int, float)
-    return promoted_dtype(x, 0.0 if is_weak else beside(x, 0, np.result_type(fractions, 0.0)))
+    of_q = float if type(q) in (int, float) else np.result_type(fractions, 0.0)
+    return available(common_dtype(x.dtype, of_q), backend_of(x))
 
 
 def quantile(

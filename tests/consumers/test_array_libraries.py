@@ -145,5 +145,5 @@ def test_the_manual_names_only_what_is_tested(library, versions, works):
     source = here.with_name(TESTS.get(library, here.name)).read_text()
     assert [name for name in names(works) if not re.search(rf"\b{name}\b", source)] == []
     requirements = (here.parents[2] / "pyproject.toml").read_text()
-    (oldest,) = re.findall(rf'"{library.lower()}>=([\d.]+)"', requirements)
+    (oldest,) = set(re.findall(rf'"{library.lower()}>=([\d.]+)"', requirements))
     assert Version(oldest) <= Version(versions.split(",")[0])
