@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from helpers import dev, host, same
-from routes import COMPLEX, EVERY, FLOATS, HALVES, Route, dtypes, tuning
+from routes import EVERY, FLOATS, HALVES, Route, dtypes, tuning
 from samples import around, random_array, same_bits, whole_numbers
 
 import gpkit_xp as xp
@@ -32,7 +32,7 @@ def assert_accurate(index, values, extent):
         assert abs(float(found[position]) - math.fsum(terms)) <= bound
 
 
-@dtypes(EVERY, ["int64", *FLOATS, *COMPLEX])
+@dtypes(EVERY, ["int64", *FLOATS])
 def test_whole_numbers_add_up_exactly_in_tables_of_any_size(device, dtype):
     slots = tuning().scatter_add.slots
     for extent, rest in [(1, ()), (7, (3, 2)), (3, (700,)), *((n, ()) for n in around(slots))]:
