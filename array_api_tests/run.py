@@ -23,6 +23,8 @@ from xml.etree import ElementTree
 
 HERE = Path(__file__).resolve().parent
 OURS = "gpkit_xp"
+# Each of our namespaces, and the tests that are expected to fail on it.
+FACES = {OURS: "expected_failures.txt", "gpkit_xp.numpy": "expected_failures_numpy.txt"}
 VERSION = "2025.12"
 OUTCOMES = ("passed", "failed", "expected failures", "skipped")
 
@@ -40,7 +42,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--module",
         default=OURS,
-        help="another namespace to count, such as array_api_compat.cupy or array_api_compat.torch",
+        help="another namespace to count, such as gpkit_xp.numpy or array_api_compat.torch",
     )
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:split])
@@ -50,7 +52,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error(f"{options.suite} is not a checkout of data-apis/array-api-tests")
     if not (options.suite / "array-api" / "spec" / VERSION).is_dir():
         parser.error(f"the checkout lacks the {VERSION} standard: git submodule update --init")
-    if options.device and options.module != OURS and not options.module.endswith("torch"):
+    if options.device and options.module not in FACES and not options.module.endswith("torch"):
         parser.error(f"--device does not apply to {options.module}, which uses its default device")
     if options.seed is None:
         options.seed = int.from_bytes(os.urandom(3))
@@ -64,7 +66,7 @@ def environment(options: argparse.Namespace, scratch: str) -> dict[str, str]:
         "ARRAY_API_TESTS_VERSION": VERSION,
         "HYPOTHESIS_STORAGE_DIRECTORY": scratch,
     }
-    if options.module == OURS:
+    if options.module in FACES:
         if options.device:
             variables["GPKIT_DEVICE"] = options.device
         if importlib.util.find_spec(OURS) is None:  # built in place, and not installed
@@ -84,8 +86,8 @@ def command(options: argparse.Namespace, report: Path) -> list[str]:
     words += ["-p", "no:cacheprovider"]
     words += ["-o", "testpaths=array_api_tests", f"--junitxml={report}", "--disable-deadline"]
     words += [f"--max-examples={options.examples}", f"--hypothesis-seed={options.seed}"]
-    if options.module == OURS:
-        words.append(f"--xfails-file={HERE / 'expected_failures.txt'}")
+    if options.module in FACES:
+        words.append(f"--xfails-file={HERE / FACES[options.module]}")
     if options.workers > 1:
         words += [f"--numprocesses={options.workers}", "--dist=worksteal"]
     return words + options.pytest

@@ -136,6 +136,7 @@ from ._api.products import matmul, matrix_transpose, tensordot, vecdot
 from ._api.searching import argmax, argmin, count_nonzero, nonzero, searchsorted, where
 from ._api.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
 from ._api.sorting import argsort, sort
+from ._api.spellings import missing_name as _missing_name
 from ._api.statistical import max, mean, min, prod, std, sum, var
 from ._api.utility import all, any, diff
 from ._core.array import set_delegates as _set_delegates
@@ -181,7 +182,7 @@ else:
         if name == "special":
             _allow_extra(AttributeError, __name__, "special", "call scipy.special instead")
         elif name not in _LOADED_ON_USE:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            raise _missing_name(__name__, name)
         return _importlib.import_module(f"{__name__}.{name}")
 
 

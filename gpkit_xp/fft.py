@@ -1,5 +1,7 @@
 """The standard's `fft` extension."""
 
+import typing as _typing
+
 from ._api.fourier import (
     fft,
     fftfreq,
@@ -16,6 +18,7 @@ from ._api.fourier import (
     rfftfreq,
     rfftn,
 )
+from ._api.spellings import missing_name as _missing_name
 
 __all__ = [
     "fft",
@@ -33,3 +36,8 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise _missing_name(__name__, name)

@@ -1,5 +1,7 @@
 """The standard's `linalg` extension."""
 
+import typing as _typing
+
 from ._api.factorizations import (
     cholesky,
     det,
@@ -19,6 +21,7 @@ from ._api.factorizations import (
 )
 from ._api.norms import matrix_norm, vector_norm
 from ._api.products import matmul, matrix_transpose, tensordot, vecdot
+from ._api.spellings import missing_name as _missing_name
 from ._api.vectors import cross, diagonal, outer, trace
 
 __all__ = [
@@ -48,3 +51,8 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise _missing_name(__name__, name)

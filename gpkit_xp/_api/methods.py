@@ -1,9 +1,10 @@
 """The array's methods that are written above the core. Only this table leads from there to here."""
 
 from .._core.delegates import Delegates
-from . import exchange, indexing, inspection, pickling, printing, products, transfer
+from . import exchange, indexing, inspection, pickling, printing, products, spellings, transfer
 
 DELEGATES = Delegates(
+    advise=spellings.advise,
     cuda_interface=exchange.cuda_interface,
     describe=printing.describe,
     dlpack_device=exchange.dlpack_device,

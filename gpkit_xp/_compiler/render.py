@@ -34,7 +34,7 @@ class _Writer:
         working = dtypes.float32 if promoted in dtypes.HALF and not op.half else promoted
         lines = []
         for at, (name, dtype) in enumerate(zip("abc", types, strict=False)):
-            if promoted == dtypes.bool_ or (op.has_condition and name == "a"):
+            if dtype == promoted == dtypes.bool_ or (op.has_condition and name == "a"):
                 lines.append(f"const b8 {name} = x{at} != 0;")
             else:
                 value = self.convert(self.convert(f"x{at}", dtype, promoted), promoted, working)

@@ -1,7 +1,7 @@
 """The array object, and the two gates through which its memory is reached."""
 
 cimport cython
-from cpython.object cimport Py_TYPE, PyTypeObject
+from cpython.object cimport Py_TYPE, PyObject_GenericGetAttr, PyTypeObject
 from libc.stdint cimport int64_t
 
 from .._runtime.runtime cimport Runtime, runtime_of
@@ -279,6 +279,11 @@ cdef class Array(BaseArray):
             cure = "use x.mT" if self.view.ndim > 2 else "for a column use xp.reshape(x, (-1, 1))"
             raise ValueError(f"T: x must have 2 dimensions, got shape {self.shape}; {cure}")
         return transposed(self)
+
+    def __getattr__(self, name):
+        if name[:1] != "_" and (advice := delegates.advise(name)):
+            raise AttributeError(f"a gpkit_xp array has no attribute {name!r}; {advice}")
+        return PyObject_GenericGetAttr(self, name)  # to raise its error again
 
     def __getitem__(self, key):
         cdef tuple parts = <tuple>key if type(key) is tuple else as_parts(key)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 class Delegates(NamedTuple):
     """The functions behind some of the array's methods. Each takes the method's arguments."""
 
+    advise: Callable[[str], str]  # on a missing attribute
     cuda_interface: Callable[..., Any]
     describe: Callable[..., str]  # repr
     dlpack_device: Callable[..., Any]

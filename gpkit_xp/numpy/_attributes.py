@@ -40,6 +40,11 @@ class Flat:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.copy().__array__(dtype)
 
+    @property
+    def data(self) -> ndarray:
+        """What `asarray` takes this for."""
+        return self.copy()
+
     def copy(self) -> ndarray:
         """Return the elements as a new vector."""
         return reshape(self.base, (len(self),), copy=True)

@@ -1,4 +1,4 @@
-"""Calls of ufuncs and of `where`, which in the usual cases run no Python."""
+"""The start of a call of a ufunc, a reduction or `where`. In the usual cases it runs no Python."""
 
 from .._core.array cimport BaseArray
 from .._core.elementwise cimport apply_as, assign_view
@@ -6,7 +6,12 @@ from .._runtime.view cimport View, code_of
 from ._loops cimport Loops, operand_of
 from ._ndarray cimport ndarray, show, show_result
 
+import functools
+
+import numpy as np
+
 cdef Loops WHERE = Loops("where")
+cdef tuple PLAIN = (BaseArray, np.ndarray, int, float, list, tuple)
 
 
 cdef class QuickCall:
@@ -45,3 +50,25 @@ def quick_where(condition, x, y):
         return None
     cdef View view = WHERE.select((<BaseArray>condition).view, x, y)
     return None if view is None else show(view)
+
+
+cpdef bint has_own_ufuncs(object x) except -1:
+    """Whether `x` is a wrapper, such as a pandas column, that applies NumPy's ufuncs itself."""
+    if isinstance(x, PLAIN):
+        return False
+    return hasattr(type(x), "__array_ufunc__") and not hasattr(type(x), "__cuda_array_interface__")
+
+
+def left_to_wrappers(function):
+    """Decorate a function whose namesake in NumPy calls the method of such a wrapper.
+
+    That method keeps the labels, and may skip missing values.
+    """
+    theirs = getattr(np, function.__name__)
+
+    @functools.wraps(function)
+    def call(*args, **options):
+        is_wrapper = args and type(args[0]) is not ndarray and has_own_ufuncs(args[0])
+        return (theirs if is_wrapper else function)(*args, **options)
+
+    return call

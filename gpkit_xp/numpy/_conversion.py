@@ -1,6 +1,7 @@
 """From anything that NumPy takes for an array to an `ndarray`, and from one dtype to another."""
 
 import warnings
+from collections import deque
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.exceptions import ComplexWarning
 
 from .._api import conversion, exchange, joining
 from .._api.data_types import astype as strict_astype
-from .._backends import Device
+from .._backends import Device, get_backend
 from .._core import BaseArray, unary, unwrap
 from .._runtime.view import View
 from .._spec import dtypes
@@ -16,7 +17,7 @@ from .._spec.dtypes import DType
 from .._spec.ops import OP
 from .._spec.shapes import MAX_NDIM
 from ._ndarray import from_strict, ndarray, to_strict
-from ._promotion import as_dtype, common_dtype
+from ._promotion import as_dtype, available, common_dtype
 
 __all__ = [
     "array", "asanyarray", "asarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray",
@@ -28,6 +29,7 @@ DTypeLike: TypeAlias = Any
 DeviceLike: TypeAlias = Device | str | None
 
 _NUMBERS = {bool, int, float, complex}
+_PLAIN = (BaseArray, np.ndarray, np.generic, list, tuple, *_NUMBERS)
 
 
 def asarray(
@@ -50,6 +52,8 @@ def asarray(
     if type(a) is ndarray and dtype is None and order is None and device is None and not copy:
         return a
     dtype = None if dtype is None else as_dtype(dtype)
+    if not isinstance(a, _PLAIN):
+        a = _unwrapped(a)
     if device is None and isinstance(like, BaseArray) and not isinstance(a, BaseArray):
         device = like.device
     if type(a) is ndarray and dtype is a.dtype and device is None and not copy:
@@ -63,18 +67,28 @@ def asarray(
             raise ValueError("asarray: copy=False forbids a copy, but a sequence has to be joined")
         x = _stacked(a, dtype, inner.device if device is None else device)
     else:
-        a = _as_numbers(a, dtype, copy)
-        x = from_strict(conversion.asarray(a, dtype=dtype, device=device, copy=copy))
+        values = _as_numbers(a, dtype, copy)
+        if dtype is None and values is not a and values.dtype in dtypes.DOUBLE:
+            dtype = available(values.dtype, get_backend(device))
+        x = from_strict(conversion.asarray(values, dtype=dtype, device=device, copy=copy))
     return x if order is None else _in_order(x, order, copy)
 
 
 asarray.__module__ = "gpkit_xp.numpy"  # stored pickles name it there
 
 
+def _unwrapped(a: Any) -> Any:
+    """Return what a wrapper such as xarray's holds, if NumPy would download it."""
+    if isinstance(a, deque):
+        return list(a)
+    held = getattr(a, "data", None)
+    return held if isinstance(held, BaseArray) else a
+
+
 def first_array_in(sequence: list[Any] | tuple[Any, ...], depth: int = 1) -> BaseArray | None:
     """Return the first array of ours in a nested sequence."""
     if depth > MAX_NDIM:
-        raise ValueError(f"asarray: an array has at most {MAX_NDIM} axes; the nesting is deeper")
+        raise ValueError(f"asarray: an array has at most {MAX_NDIM} axes, but this nests deeper")
     if _NUMBERS.issuperset(map(type, sequence)):
         return None
     for entry in sequence:
@@ -97,7 +111,7 @@ def _stacked(entries: Any, dtype: DType | None, device: DeviceLike) -> ndarray:
 def _as_numbers(a: Any, dtype: DType | None, copy: bool | None) -> Any:
     """Let NumPy convert the host data that the strict `asarray` would refuse."""
     if isinstance(a, list | tuple | str | np.generic) and copy is not False:
-        if isinstance(a, list | tuple) and _holds_masks(a):
+        if isinstance(a, list | tuple) and _holds_columns(a):
             return a
         return np.asarray(a, dtype if dtype is None or dtype.isbuiltin == 1 else None)
     if type(a) is int and dtype is None and a >> 63 == 1:
@@ -108,17 +122,17 @@ def _as_numbers(a: Any, dtype: DType | None, copy: bool | None) -> Any:
     return a
 
 
-def _holds_masks(sequence: list[Any] | tuple[Any, ...]) -> bool:
-    """Whether there is more than numbers and plain arrays in it, which may have missing values."""
+def _holds_columns(sequence: list[Any] | tuple[Any, ...]) -> bool:
+    """Whether it holds a masked array or a table's column, whose missing values must be seen."""
     if _NUMBERS.issuperset(map(type, sequence)):
         return False
     return any(
-        _holds_masks(entry) if isinstance(entry, list | tuple) else _may_be_masked(entry)
+        _holds_columns(entry) if isinstance(entry, list | tuple) else _is_column(entry)
         for entry in sequence
     )
 
 
-def _may_be_masked(entry: object) -> bool:
+def _is_column(entry: object) -> bool:
     is_plain = type(entry) is np.ndarray or isinstance(entry, np.generic)
     return not is_plain and hasattr(entry, "__array__")
 

@@ -11,7 +11,7 @@ from .._core import BaseArray, backend_of, for_read
 from .._spec import dtypes
 from .._spec.errors import HostCopyWarning
 from ._arguments import asarray, ndarray
-from ._ufunc import has_own_ufuncs
+from ._calls import has_own_ufuncs
 
 _MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.lib.stride_tricks")
 _warned: set[str] = set()

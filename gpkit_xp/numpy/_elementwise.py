@@ -24,7 +24,7 @@ from ._arguments import (
     ndarray,
     promoted_dtype,
 )
-from ._calls import compute, quick_where
+from ._calls import compute, left_to_wrappers, quick_where
 from ._ndarray import forbid_writing, from_view
 
 __all__ = [
@@ -53,14 +53,15 @@ def _is_number(value: object) -> bool:
     return type(value) in (int, float, complex)
 
 
+@left_to_wrappers
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike = None,
-    a_max: ArrayLike = None,
-    out: ndarray | None = None,
-    *,
     min: ArrayLike = None,
     max: ArrayLike = None,
+    out: ndarray | None = None,
+    *,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
     **options: Any,
 ) -> ndarray:
     """Return `a` limited to a range. A bound of None is no bound; where they cross, `max` wins."""
@@ -80,6 +81,7 @@ def clip(
     return ufuncs.minimum(x if low is None else ufuncs.maximum(x, low), high, **options)
 
 
+@left_to_wrappers
 def round(a: ArrayLike, decimals: int = 0, out: ndarray | None = None) -> ndarray:
     """Round to so many `decimals`, halves to even. A negative number rounds to tens and so on."""
     x = asarray(a)

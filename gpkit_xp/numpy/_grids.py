@@ -156,13 +156,13 @@ class _Concatenator:
     """
 
     def __init__(self, axis: int, ndmin: int, place: int) -> None:
-        self._settings = (axis, ndmin, place)
+        self._settings: tuple[int, ...] = (axis, ndmin, place)
 
     def __getitem__(self, key: Any) -> ndarray:
         entries, settings = list(key) if isinstance(key, tuple) else [key], self._settings
         if entries and isinstance(entries[0], str):
             given = tuple(map(int, entries.pop(0).split(",")))
-            settings = given + settings[len(given) :]  # type: ignore[assignment]
+            settings = given + settings[len(given) :]
         axis, ndmin, place = settings
         device = device_of(entries)
         parts = promoted(*[_values_of(x, device) if isinstance(x, slice) else x for x in entries])

@@ -90,7 +90,7 @@ def _to_store(value: ArrayLike) -> Any:
     if not isinstance(value, BaseArray):
         return value
     if value.dtype.isbuiltin != 1:
-        raise TypeError(f"NumPy's files cannot name {value.dtype}; convert it, or use pickle")
+        raise TypeError(f"NumPy's files cannot name {value.dtype}; use pickle instead")
     return asarray(value).get()
 
 

@@ -31,8 +31,8 @@ from ._arguments import (
 )
 from ._conversion import read_order
 from ._elementwise import where
-from ._promotion import available
-from ._shaping import broadcast_to, moveaxis
+from ._promotion import available, common_dtype
+from ._shaping import broadcast_to, moveaxis, ndim
 
 __all__ = [
     "arange", "empty", "empty_like", "full", "full_like", "geomspace", "linspace", "logspace",
@@ -209,22 +209,16 @@ def arange(
         raise ZeroDivisionError("arange: step must not be zero")
     dtype = None if dtype is None else as_dtype(dtype)
     if all(isinstance(x, int) for x in (first, bound, stride)) and dtype != dtypes.bool_:
-        return from_strict(
-            creation.arange(first, bound, stride, dtype=dtype, device=backend.device)
-        )
+        exact = creation.arange(first, bound, stride, dtype=dtype, device=backend.device)
+        return from_strict(exact)
     # NumPy finds the first two values in `dtype`, and repeats the difference between those.
     dtype = backend.default_float if dtype is None else require_dtype("arange", dtype, backend)
     count = creation.arange(first, bound, stride, device=backend.device).size
     one, two = np.array([first, first + stride if count > 1 else first]).astype(dtype).tolist()
-    return asarray(
-        one + asarray(from_strict(iota(count, backend)), _wide(dtype)) * (two - one), dtype
-    )
-
-
-def _wide(dtype: DType) -> DType:
-    return (
-        dtypes.float32 if dtype in dtypes.HALF else dtypes.int64 if dtype.kind in "biu" else dtype
-    )
+    steps = from_strict(iota(count, backend))
+    if dtype in dtypes.FLOATING:
+        steps = asarray(steps, common_dtype(dtype, dtypes.float32))
+    return asarray(one + steps * (two - one), dtype)
 
 
 def linspace(
@@ -288,7 +282,7 @@ def logspace(
     device: DeviceLike = None,
 ) -> ndarray:
     """Return `base` to the power of each value of `linspace`."""
-    if np.ndim(base) if not isinstance(base, BaseArray) else base.ndim:
+    if ndim(base):  # its axes broadcast with those of the ends
         base = asarray(base, device=device)
         start = beside(base, start) + zeros(base.shape, bool, like=base)
     powers = ufuncs.power(base, linspace(start, stop, num, endpoint, device=device))

@@ -1,6 +1,6 @@
 """The parts of `ndarray` that are written in Python. Only `install` leads from there to here."""
 
-import sys
+import inspect
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -22,10 +22,11 @@ from . import (
 )
 from ._arguments import ArrayLike, DTypeLike, as_dtype, as_result, asarray, ndarray, to_strict
 from ._attributes import Flags, Flat
+from ._calls import has_own_ufuncs
 from ._indexing import compress
 from ._ndarray import from_view, is_scalar, set_methods
+from ._partitions import partition
 from ._promotion import can_cast
-from ._ufunc import has_own_ufuncs
 
 # `a.name(...)` is the function `name(a, ...)`.
 _MIRRORED = (
@@ -98,6 +99,9 @@ class Methods:
         if self.ndim:
             raise TypeError("round: only a 0-D array is a number; use the method a.round()")
         return round(self.item()) if ndigits is None else _elementwise.round(self, ndigits)
+
+    def __trunc__(self: Any) -> int:
+        return int(self)
 
     @property
     def real(self: Any) -> ndarray:
@@ -221,7 +225,7 @@ class Methods:
 
     def partition(self: Any, kth: Any, axis: int = -1, *args: Any, **options: Any) -> None:
         """Partition in place along `axis`."""
-        self[...] = sys.modules["gpkit_xp.numpy"].partition(self, kth, axis, *args, **options)
+        self[...] = partition(self, kth, axis, *args, **options)
 
 
 def install(functions: dict[str, Any]) -> None:
@@ -239,5 +243,5 @@ def install(functions: dict[str, Any]) -> None:
     )
     of_any_class = vars(type("Empty", (), {}))
     written = {name: value for name, value in vars(Methods).items() if name not in of_any_class}
-    mirrored = {name: functions[name] for name in _MIRRORED if name in functions}
+    mirrored = {name: inspect.unwrap(functions[name]) for name in _MIRRORED}
     set_methods(delegates, written | mirrored)

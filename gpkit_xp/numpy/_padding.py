@@ -11,6 +11,7 @@ from ._arguments import ArrayLike, asarray, beside, ndarray
 from ._conversion import first_array_in
 from ._joining import concatenate
 from ._making import full, linspace
+from ._quantiles import median
 from ._reductions import max as greatest
 from ._reductions import mean
 from ._reductions import min as least
@@ -19,7 +20,12 @@ from ._ufuncs import rint
 
 __all__ = ["pad"]
 
-_STATISTICS: dict[str, Any] = {"maximum": greatest, "minimum": least, "mean": mean}
+_STATISTICS: dict[str, Any] = {
+    "maximum": greatest,
+    "minimum": least,
+    "mean": mean,
+    "median": median,
+}
 # The option that each mode takes, with its default.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "constant": {"constant_values": 0},

@@ -22,6 +22,7 @@ from ._arguments import (
     finish,
     ndarray,
 )
+from ._calls import left_to_wrappers
 from ._joining import concatenate
 from ._ndarray import to_operand
 from ._shaping import broadcast_to, ravel
@@ -38,6 +39,7 @@ _ALL, _ANY, _COUNT, _MAX, _MEAN, _MIN, _PROD, _SUM = (
 )
 
 
+@left_to_wrappers
 def sum(
     a: ArrayLike,
     axis: Axes = None,
@@ -58,6 +60,7 @@ def sum(
     return ufuncs.add.reduce(x, axis, dtype, out, keepdims, initial, where)
 
 
+@left_to_wrappers
 def prod(
     a: ArrayLike,
     axis: Axes = None,
@@ -82,6 +85,7 @@ def _is_real(x: Any) -> bool:
     return x.ndim > 0 and x.dtype.kind not in "bc"
 
 
+@left_to_wrappers
 def max(
     a: ArrayLike,
     axis: Axes = None,
@@ -97,6 +101,7 @@ def max(
     return ufuncs.maximum.reduce(x, axis, None, out, keepdims, initial, where)
 
 
+@left_to_wrappers
 def min(
     a: ArrayLike,
     axis: Axes = None,
@@ -115,6 +120,7 @@ def min(
 amax, amin = max, min
 
 
+@left_to_wrappers
 def all(
     a: ArrayLike,
     axis: Axes = None,
@@ -130,6 +136,7 @@ def all(
     return ufuncs.logical_and.reduce(x, axis, bool, out, keepdims, None, where)
 
 
+@left_to_wrappers
 def any(
     a: ArrayLike,
     axis: Axes = None,
@@ -161,6 +168,7 @@ def _widened(x: ndarray) -> ndarray:
     return asarray(x, dtypes.float32) if x.dtype in dtypes.HALF else x
 
 
+@left_to_wrappers
 def mean(
     a: ArrayLike,
     axis: Axes = None,
@@ -213,6 +221,7 @@ def _spread_operands(
     return x, ddof if correction is None else correction
 
 
+@left_to_wrappers
 def var(
     a: ArrayLike,
     axis: Axes = None,
@@ -230,6 +239,7 @@ def var(
     return _spread("var", x, axis, out, ddof, keepdims, where, mean)
 
 
+@left_to_wrappers
 def std(
     a: ArrayLike,
     axis: Axes = None,
@@ -258,6 +268,7 @@ def _position(name: str, a: ArrayLike, axis: int | None, out: Any, keepdims: boo
     return finish(name, reduce(FOLD[name], to_operand(x), axis, keepdims), out)
 
 
+@left_to_wrappers
 def argmax(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
@@ -265,6 +276,7 @@ def argmax(
     return _position("argmax", a, axis, out, keepdims)
 
 
+@left_to_wrappers
 def argmin(
     a: ArrayLike, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
@@ -278,6 +290,7 @@ def _running(function: ufunc, a: ArrayLike, axis: int | None, dtype: Any, out: A
     return function.accumulate(x, 0 if axis is None else axis, dtype, out)
 
 
+@left_to_wrappers
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ndarray | None = None
 ) -> ndarray:
@@ -285,6 +298,7 @@ def cumsum(
     return _running(ufuncs.add, a, axis, dtype, out)
 
 
+@left_to_wrappers
 def cumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: ndarray | None = None
 ) -> ndarray:

@@ -182,7 +182,8 @@ def rot90(m: ArrayLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> ndarray:
     if len(axes) != 2:
         raise ValueError(f"rot90: axes must be a pair, got {axes}")
     first, second = as_axes("rot90", axes, x.ndim)
-    x = flip(x, [(), second, (first, second), first][k % 4])  # type: ignore[arg-type]
+    flipped = ((), (second,), (first, second), (first,))
+    x = flip(x, flipped[k % 4])
     return swapaxes(x, first, second) if k % 2 else x
 
 

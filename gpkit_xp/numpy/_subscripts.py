@@ -1,5 +1,6 @@
 """`a[key]` and `a[key] = value` where the key holds arrays, lists or booleans."""
 
+import contextlib
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -46,7 +47,7 @@ def as_index(x: BaseArray, value: ArrayLike) -> ndarray:
 def _require_index_dtype(dtype: dtypes.DType) -> None:
     if dtype.kind not in "biu":
         raise IndexError(
-            "an index is made of integers, slices, ..., None, and arrays of integers or booleans; "
+            "an index is made of integers, slices, ..., None, and arrays of integers or booleans, "
             f"got {dtype}"
         )
 
@@ -55,9 +56,9 @@ def _part(x: ndarray, part: Any) -> Any:
     """Return one part of a key as a basic index or a strict array."""
     if part is None or part is ... or type(part) in (int, slice):
         return part
-    if not isinstance(part, BaseArray | bool) and hasattr(part, "__index__") and not np.ndim(part):
-        is_boolean = isinstance(part, np.ndarray | np.generic) and part.dtype.kind not in "iu"
-        if not is_boolean:
+    if not isinstance(part, BaseArray | bool | np.bool_):
+        refuse_masked("index", part)
+        with contextlib.suppress(TypeError):
             return operator.index(part)
     return to_strict(as_index(x, part))
 
@@ -162,7 +163,7 @@ def set_indexed(x: ndarray, key: tuple[Any, ...], value: ArrayLike) -> None:
     if not arrays:
         x[tuple(parts)] = value
         return
-    value = to_strict(_converted(value, x))
+    value = to_strict(asarray(value, x.dtype, like=x))
     common_backend(_SET, to_strict(x), value)
     if len(parts) == 1 and _is_mask(parts[0]):
         indexing.set_masked(to_strict(x), parts[0], value)
@@ -184,18 +185,11 @@ def _fill_masked(x: ndarray, parts: list[Any], value: Array) -> None:
     assign_masked(target, reshape(mask, mask.shape + (1,) * trailing), value)
 
 
-def _converted(value: ArrayLike, x: ndarray) -> ndarray:
-    return asarray(value, x.dtype, like=x)
-
-
 def assignable(value: ArrayLike, target: ndarray) -> Any:
     """Return `value` as the core can write it into `target`."""
-    if (
-        isinstance(value, np.floating | np.complexfloating)
-        and target.dtype.kind == value.dtype.kind
-    ):
+    if isinstance(value, np.inexact) and value.dtype.kind == target.dtype.kind:
         return value.item()
-    view = unwrap(_converted(value, target))
+    view = unwrap(asarray(value, target.dtype, like=target))
     extra = len(view.shape) - target.ndim
     if extra > 0 and set(view.shape[:extra]) == {1}:
         view = view.reshape(view.shape[extra:])

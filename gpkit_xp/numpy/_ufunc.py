@@ -27,20 +27,13 @@ from ._arguments import (
     type_of,
     write_where,
 )
-from ._calls import QuickCall, compute
+from ._calls import QuickCall, compute, has_own_ufuncs
 from ._ndarray import from_view
 from ._promotion import available, can_cast, loop_dtypes, row_dtype, row_of
 
 __all__ = ["ufunc"]
 
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-
-
-def has_own_ufuncs(x: object) -> bool:
-    """Whether `x` is a wrapper, such as a pandas column, that applies NumPy's ufuncs itself."""
-    if isinstance(x, (BaseArray, np.ndarray, int, float)):
-        return False
-    return hasattr(type(x), "__array_ufunc__") and not hasattr(type(x), "__cuda_array_interface__")
 
 
 class ufunc(QuickCall):

@@ -4,7 +4,10 @@ A row holds the words of the cure, a call that is refused with them, the call th
 its result. The last test finds the cures in the source, so a new one needs a row.
 """
 
+import io
+import pickle
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,7 @@ import pytest
 from helpers import dev, host
 
 import gpkit_xp as xp
+import gpkit_xp.numpy as gnp
 from gpkit_xp import extensions as ext
 from gpkit_xp._core import Array
 
@@ -67,6 +71,12 @@ def fp8_product(a, b, *scales):
 class OnlyDLPack:
     def __init__(self, x):
         self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+
+def quietly(function, x):
+    """Call `function`, with any copy to the host as an error."""
+    with warnings.catch_warnings(action="error"), ext.host_copies("warn"):
+        return function(x)
 
 
 def row(words, refused, cured, expected, devices=("cpu",)):
@@ -263,6 +273,31 @@ EXTENSIONS = [
         lambda: doubled(xp.asarray(single(matrix())[:, 0], copy=True)), [2, 6]),
 ]
 
+NUMPY = [
+    row("keep such data in a NumPy array", lambda: gnp.array(["a"], str),
+        lambda: len(np.array(["a"], str)), 1),
+    row("convert it with asarray, and keep the result", lambda: gnp.add(1, 2, out=np.zeros(1)),
+        lambda: gnp.add(1, 2, out=gnp.asarray(np.zeros(1))), [3]),
+    row("for an in-place operator, write x = x op y", lambda: gnp.arange(2).__itruediv__(2),
+        lambda: gnp.arange(2) / 2, [0, 0.5]),
+    row("to broadcast, write a[...] = value", lambda: gnp.zeros(2).fill([1, 2]),
+        lambda: assigned(gnp.zeros(2), ..., [1, 2]), [1, 2]),
+    row("use array_split", lambda: gnp.split([1, 2, 3], 2),
+        lambda: gnp.array_split([1, 2, 3], 2)[1], [3]),
+    row("use the method a.round()", lambda: round(gnp.ones(1)), lambda: gnp.ones(1).round(), [1]),
+    row("write to a copy of it", lambda: gnp.broadcast_to(0, 1).setflags(write=True),
+        lambda: assigned(gnp.broadcast_to(0, 1).copy(), 0, 7), [7]),
+    row("use pickle instead", lambda: gnp.save(io.BytesIO(), gnp.ones(1, "bfloat16")),
+        lambda: pickle.loads(pickle.dumps(gnp.ones(1, "bfloat16"))), [1]),
+    row("numpy.packbits works on the host, where x.get() puts an array", lambda: gnp.packbits,
+        lambda: np.packbits(gnp.ones(1, int).get()), [128]),
+    row("to do so without this warning, pass it x.get()", lambda: quietly(np.poly, gnp.ones(1)),
+        lambda: quietly(np.poly, gnp.ones(1).get()), [1, -1]),
+    on_gpu("if that is meant, call xp.extensions.to_numpy(x) first",
+        lambda: quietly(np.asarray, xp.ones(20)),
+        lambda: quietly(np.asarray, ext.to_numpy(xp.ones(20))), [1] * 20),
+]
+
 # Only GPKIT_STRICT=1 refuses these, and it must accept their cures.
 EXTRAS = [
     row("use xp.extensions.to_numpy(x)", lambda: np.asarray(dev([1], ext.bfloat16)),
@@ -290,7 +325,7 @@ EXTRAS = [
 ]
 # fmt: on
 
-REFUSALS = [*CONVERSIONS, *DTYPES, *SHAPES, *INDICES, *DEVICES, *EXTENSIONS]
+REFUSALS = [*CONVERSIONS, *DTYPES, *SHAPES, *INDICES, *DEVICES, *EXTENSIONS, *NUMPY]
 
 # The first words of what has no row.
 ELSEWHERE = (
@@ -300,6 +335,8 @@ ELSEWHERE = (
     # test_opencl.py has the weak devices, and test_exchange_gpu.py the other libraries.
     "use single precision", "ask for single precision", "split it", "pass x.resolve_conj()",
     "bfloat16 and FP8 need", "fill the masked elements", "pass device=",
+    # test_numpy_spellings.py follows these.
+    "import gpkit_xp.numpy", "it is not in the standard", "the standard spells it",
     # Facts that follow a semicolon.
     "arrays hold", "by default", "host copies", "its kernels", "the device's", "this process sees",
 )  # fmt: skip

@@ -9,6 +9,7 @@ from helpers import host, same
 from processes import finish, script, start
 
 import gpkit_xp as xp
+import gpkit_xp.numpy as gnp
 from gpkit_xp import _backends
 from gpkit_xp._backends import get_backend
 from gpkit_xp._core import for_read
@@ -41,6 +42,17 @@ def test_special_functions_need_no_float64(masked):
     tail = xp.special.stdtr(1, xp.asarray([-1, 1], device=masked(extensions="")))
     assert tail.dtype == xp.float32
     np.testing.assert_allclose(xp.extensions.to_numpy(tail), [0.25, 0.75], rtol=1e-6)
+
+
+def test_numpy_code_computes_in_single_precision_without_float64(masked):
+    with xp.extensions.default_device(masked(extensions="")):
+        counts = gnp.array([1, 2])
+        results = [gnp.array([0.5, 1]), counts / 2, counts * np.float64(2), gnp.zeros(2, float)]
+        results += [counts.mean(), gnp.sqrt(counts), counts * [0.5, 1], gnp.linspace(0, counts, 3)]
+        assert {result.dtype for result in results} == {xp.float32}
+        assert results[1].tolist() == [0.5, 1]
+        with pytest.raises(TypeError, match="opencl:99 has no float64"):
+            gnp.zeros(2, gnp.float64)
 
 
 def test_a_device_without_float64_says_so_and_refuses_it(masked):

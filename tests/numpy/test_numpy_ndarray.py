@@ -3,11 +3,13 @@
 import copy
 import pickle
 import warnings
+from collections import deque
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from helpers import counter
 from like_numpy import agree, assert_same, ours, refuse, sample
 from processes import run
@@ -199,12 +201,21 @@ def test_wrappers_keep_their_own_operators(device):
     x, column = gnp.ones(2), pd.Series([1.0, 4.0])
     for result in (x + column, np.add(x, column), gnp.sqrt(column) + 1):
         assert type(result) is pd.Series
+    assert gnp.mean(pd.Series([1.0, None])) == 1 and type(gnp.round(column)) is pd.Series
     alias = x
     x += column
     assert alias.tolist() == [2, 5]
     assert (x == None) is False and x != "text"  # noqa: E711
     with pytest.raises(TypeError, match="unsupported operand"):
         x + object()
+
+
+def test_what_holds_our_arrays_converts_without_a_download(device):
+    values = sample((2, 20))
+    x = ours(values)
+    with xp.extensions.host_copies("error"):
+        results = [gnp.array(held) for held in (xarray.DataArray(x), x.flat, deque(x), [*x])]
+    assert_same(results, [values, values.ravel(), values, values])
 
 
 def test_the_face_loads_only_when_it_is_imported():

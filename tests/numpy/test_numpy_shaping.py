@@ -90,6 +90,7 @@ MODES = [
     ("reflect", {}), ("reflect", {"reflect_type": "odd"}), ("symmetric", {}),
     ("symmetric", {"reflect_type": "odd"}), ("linear_ramp", {"end_values": (4, 0)}),
     ("maximum", {}), ("minimum", {"stat_length": 2}), ("mean", {"stat_length": (1, 9)}),
+    ("median", {}),
 ]  # fmt: skip
 
 

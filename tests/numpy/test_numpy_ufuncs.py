@@ -77,6 +77,10 @@ def test_mixed_kinds_on_the_device(device):
     agree(program, sample(50, "int32"), sample(50, "float32"), sample(50, "bool"))
 
 
+def test_any_number_is_a_truth_value(device):
+    agree("logical_or", np.array([0, 1j, 0], "complex64"), np.array([-0.0, 0, 2], "float16"))
+
+
 def test_comparisons_take_any_integer(device):
     def program(np, a):
         return a < -1, a == 2**70, a >= -(2**70), 300 > a  # noqa: SIM300
