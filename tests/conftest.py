@@ -19,6 +19,7 @@ import pytest
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
+from gpkit_xp._compiler import opcodes
 
 KINDS = ("cpu", "opencl", "cuda")
 
@@ -64,10 +65,18 @@ def _can_run(item):
     )
 
 
+def _load_interpreter(backend):
+    """Which kernel runs a call then depends on the calls before it, not on a compiler's speed."""
+    if backend.fuses:
+        for wait in (False, True):
+            for level in opcodes.LEVELS:
+                backend.load_interpreter(level, wait)
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "devices(*kinds): run only on these kinds of device")
     for name in DEVICES:
-        get_backend(name)
+        _load_interpreter(get_backend(name))
 
 
 def pytest_generate_tests(metafunc):
@@ -134,6 +143,7 @@ def retune(device):
         xp.extensions.synchronize()  # pending work is planned when it runs
         backend.tuning = tuning
         backend.plans.clear()
+        _load_interpreter(backend)
 
     def change(family, **fields):
         record = getattr(backend.tuning, family)._replace(**fields)
@@ -172,3 +182,9 @@ def stub(tmp_path_factory):
 def strict(monkeypatch):
     """Refuse the extras."""
     monkeypatch.setenv("GPKIT_STRICT", "1")
+
+
+@pytest.fixture
+def compiled(retune):
+    """Generated kernels run every call, as they would once it had recurred."""
+    retune("tape", enabled=False)

@@ -32,6 +32,7 @@ typedef unsigned long long u64;
 #define GK_GROUP blockIdx.x
 #define GK_GROUPS gridDim.x
 #define GK_BARRIER() __syncthreads()
+#define GK_MEMORY_BARRIER() __syncthreads()  // the group's writes to device memory are seen too
 #define GK_MULHI(a, b) __umulhi(a, b)
 #define GK_F32_BITS(x) __float_as_uint(x)
 #define GK_F32_OF(x) __uint_as_float(x)
@@ -66,6 +67,7 @@ typedef ulong u64;
 #define GK_GROUP ((u32)get_group_id(0))
 #define GK_GROUPS ((u32)get_num_groups(0))
 #define GK_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GK_MEMORY_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define GK_MULHI(a, b) mul_hi((u32)(a), (u32)(b))
 #define GK_F32_BITS(x) as_uint(x)
 #define GK_F32_OF(x) as_float((u32)(x))

@@ -10,7 +10,7 @@ from . import fold_order
 from .affine import Form
 from .axes import Axis, collapse
 from .facts import Facts
-from .fold_order import Order
+from .fold_order import FoldOrder
 from .graph import Value
 from .lowering import Code, Conflict, Instruction
 from .parts import Part
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
 
     kept: list[Axis]
     folded: list[Axis]
-    order: Order
+    order: FoldOrder
     in_rows: bool  # neighbouring threads are neighbouring lanes of one result
     chunk: int  # that a lane would like to load at once
     shares: int = 1  # the groups among which the lanes of a segment are divided
@@ -121,7 +121,7 @@ def lay_out(
     folded = collapse([every[at] for at in along], len(accesses))
     results = collapse([every[at] for at in reversed(lying) if at < kept], len(accesses))
 
-    chunk = fold_order.VECTOR
+    chunk = fold_order.CHUNK
     if is_bound:
         order = fold_order.order_by_shape(target, lead.shape, lead.axes)._replace(outputs=outputs)
         is_by_columns = _is_by_columns(lead)

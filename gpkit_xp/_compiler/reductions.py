@@ -13,7 +13,7 @@ from .._spec.shapes import ceil_div, ceil_pow2, floor_pow2
 from . import fold_layout, fold_order, sources
 from .facts import Facts
 from .fold_layout import varies_along_row
-from .fold_order import Order
+from .fold_order import FoldOrder
 from .lowering import Code
 from .programs import Program, Store, is_wide
 from .writer import Access, Call, Writer, accesses_along, most_copies, moves_vectors, starts_of
@@ -111,14 +111,13 @@ class _Kernel:
         state_bytes = sum(map(self._state_bytes, self.folds))
         return Launches(calls, [count * state_bytes for count in counts])
 
-    def _merges(self) -> list[Order]:
+    def _merges(self) -> list[FoldOrder]:
         """Return the merges after the first launch: of a segment's shares, then of segments."""
         order, shares, merges = self.layout.order, self.layout.shares, []
         if shares > 1:
-            merges.append(Order(order.outputs * order.segments, shares, 1, 0, shares))
+            merges.append(FoldOrder(order.outputs * order.segments, shares, 1, 0, shares, 1))
         if order.segments > 1:
-            lanes = min(ceil_pow2(order.segments // 4), self.threads)
-            merges.append(Order(order.outputs, order.segments, 1, 0, lanes))
+            merges.append(fold_order.order_of_merge(self.facts.target, order))
         return merges
 
     # The two kernels.
@@ -154,7 +153,7 @@ class _Kernel:
         (only,) = self._passes(hoists=False, recalls=False)
         state_bytes = sum(map(self._state_bytes, self.folds))
         # The states take the registers, and those of a whole group must fit its memory.
-        width = min(floor_pow2(_HELD_STATE_BYTES // state_bytes) or 1, fold_order.VECTOR)
+        width = min(floor_pow2(_HELD_STATE_BYTES // state_bytes) or 1, fold_order.CHUNK)
         width = min(width, most_copies(self.program))
         most = 8 if state_bytes <= 8 else 4
         defines = self._pass_macros(only, len(layout.kept) - 1, width, most, {})

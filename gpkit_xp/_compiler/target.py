@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .._runtime.tuning.compiler import FoldTuning, FusionTuning
+from .._runtime.tuning.compiler import FoldTuning, FusionTuning, TapeTuning
 
 
 class Target(NamedTuple):
@@ -14,3 +14,4 @@ class Target(NamedTuple):
     array_bytes: int  # of those, for each array
     fusion: FusionTuning
     folds: FoldTuning
+    tapes: TapeTuning

@@ -1,7 +1,8 @@
-"""Runs pending work: as the scheduler plans it, or one call at a time until that plan is built."""
+"""Runs pending work: by its fused kernels, else by tapes, else one call at a time."""
 
 from libc.stdint cimport int64_t, uint64_t
 
+from .._compiler.tape cimport Interpreter, interpreter_of
 from .._runtime.memory cimport Buffer, Link, has_links
 from .._runtime.runtime cimport Runtime, Scheduler, is_tight
 from .._runtime.steps cimport Plan
@@ -9,11 +10,14 @@ from .._runtime.view cimport View
 from .graph cimport UPDATE, Node, next_visit, node_of, read_by, reader_at
 from .keys cimport Selection, select_work
 from .replay cimport replay
+from .taping cimport write_tapes
 
 import os
 
+from .._compiler.tape import NotBuilt
+
 cdef enum:
-    LARGE = 1 << 22  # points; a graph with so large an op repays its plan at first sight
+    RUNS_PER_REMINDER = 8  # of a graph whose kernels are queued. Each makes them more urgent
     PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
     KEPT_PER_BYTE = 8  # below that, it may keep this many times what its result would take
 
@@ -42,7 +46,8 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
     cdef Selection selection
     cdef Plan plan
     cdef list calls
-    cdef bint has_asked = False
+    cdef bint has_counted = False, wants_kernels
+    cdef int missing_level = -1, loaded_level = -1
     while True:
         runtime.lock()
         try:
@@ -50,27 +55,63 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
             if len(selection.buffers) == 0:
                 return 0
             plan = <Plan>runtime.plans.get(selection.key)
-            if plan is not None and plan.steps is not None:
+            if plan is None:
+                plan = <Plan>runtime.plans.keep(selection.key, Plan())
+            if plan.steps is not None:
+                plan.tapes = None
                 if replay(runtime, selection, plan.steps, reason):
                     return 0
+                continue
+            plan.runs += not has_counted
+            wants_kernels = wait or (not has_counted and is_due(runtime, selection, plan))
+            has_counted = True
+            if not wants_kernels:
+                try:
+                    if interpret(runtime, selection, plan, reason):
+                        return 0
+                except NotBuilt as error:
+                    missing_level = error.args[0]
+            if runtime.epoch != selection.epoch:
                 continue
         finally:
             runtime.unlock()
         calls, selection.buffers = selection.buffers[selection.stored:], None
-        if plan is None:
-            plan = <Plan>runtime.plans.keep(selection.key, Plan())
-        plan.sightings += plan.sightings < 2
-        must_wait = wait or selection.is_one_call
-        is_worth = plan.sightings > 1 or selection.points >= LARGE
-        if not plan.is_refused and (must_wait or (is_worth and not has_asked)):
-            has_asked = True
-            runtime.prepare(plan, selection.key, must_wait)
-            if plan.steps is not None:
-                runtime.plans.keep(selection.key, plan)
+        if missing_level > loaded_level:
+            loaded_level = missing_level
+            if runtime.load_interpreter(missing_level, False):
                 calls = None
                 continue
+        if not plan.is_refused and (wants_kernels or selection.is_one_call):
+            calls = None
+            runtime.prepare(plan, selection.key, wait or not wants_kernels)
+            runtime.plans.keep(selection.key, plan)
+            continue
         assert not selection.is_one_call
         run_one_by_one(runtime, calls)
+
+
+cdef bint is_due(Runtime runtime, Selection selection, Plan plan) except -1:
+    """Whether to ask for the fused kernels now: they may be there, or the builders may not know."""
+    cdef int64_t calls = len(selection.buffers) - selection.stored
+    if plan.is_refused:
+        return False
+    if plan.draft is not None:
+        is_news = plan.builds_seen != runtime.builds_done
+        plan.builds_seen = runtime.builds_done
+        return is_news or plan.runs % RUNS_PER_REMINDER == 0
+    if plan.runs > 1 and plan.tapes is None:
+        return True
+    return interpreter_of(runtime).is_worth_compiling(plan.runs, calls, selection.points)
+
+
+cdef bint interpret(Runtime runtime, Selection selection, Plan plan, str reason) except -1:
+    """Run the graph by tapes, and return whether that was done. It may raise `NotBuilt`."""
+    cdef Interpreter interpreter = interpreter_of(runtime)
+    if plan.tapes is None and interpreter.enabled:
+        tapes = write_tapes(interpreter, selection)
+        if runtime.epoch == selection.epoch:  # else a finalizer has changed the graph
+            plan.tapes = tapes
+    return plan.tapes is not None and replay(runtime, selection, plan.tapes, reason)
 
 
 cdef int run_one_by_one(Runtime runtime, list buffers) except -1:
@@ -219,9 +260,9 @@ def key_of(list views):
 
 
 def flush(Runtime backend not None):
-    """Launch all pending work on a device whose result some array shows."""
+    """Launch all pending work on a device whose result some array shows, and finds memory."""
     if backend.waiting_count:
-        run_work(backend, held_pending(backend), "the device was flushed")
+        run_if_room(backend, held_pending(backend), "the device was flushed")
 
 
 cdef int64_t bytes_kept_by(Buffer buffer) except -1:

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from .._runtime.memory cimport Buffer
 from .._runtime.runtime cimport Runtime
+from .._runtime.view cimport View
 
 
 @cython.final
@@ -12,9 +13,19 @@ cdef class Selection:
     cdef int stored  # how many of them are stored
     cdef list scalars
     cdef bytes key
-    cdef int64_t points  # the most that one op runs over
+    cdef int64_t points  # that its ops run over, together
     cdef bint is_one_call  # a kernel for one call can run it
     cdef uint64_t epoch  # of the runtime, while all this holds
 
 
 cdef Selection select_work(Runtime runtime, list targets)
+
+
+cdef inline int64_t start_of(View view) noexcept:
+    """Return the position of an operand's first element, from the origin of its buffer."""
+    return (view.offset - view.buffer.origin) // view.itemsize
+
+
+cdef inline bint is_dense(View view, View frame) noexcept:
+    """Whether each point of `frame` reads the element at its own position."""
+    return view.offset == view.buffer.origin and view.is_contiguous and view.size == frame.size

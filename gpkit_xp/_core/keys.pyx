@@ -14,7 +14,7 @@ from libc.string cimport memcpy
 
 from .._runtime.memory cimport Buffer, Link, is_fixed
 from .._runtime.runtime cimport Runtime
-from .._runtime.view cimport MAX_NDIM, Scalar, View, itemsize_of
+from .._runtime.view cimport MAX_NDIM, Scalar, View, broadcast_strides, itemsize_of
 from .graph cimport (
     FOLD,
     GATHER,
@@ -246,6 +246,7 @@ cdef int64_t *write_value(
         return word + 2
 
     cdef View frame = node.frame
+    node.flags |= flags & ESCAPES
     flags |= node.flags | COMPUTED_BEFORE * node.was_computed | MASKED * node.masked
     if flags & WANTED:  # the rest makes no difference then
         flags &= ~COMPUTED_BEFORE
@@ -253,7 +254,7 @@ cdef int64_t *write_value(
     header[5], header[6], header[7] = node.promoted, node.result, frame.ndim
     memcpy(word + 2, frame.extents, frame.ndim * sizeof(int64_t))
     word += 2 + frame.ndim
-    selection.points = max(selection.points, frame.size)
+    selection.points += frame.size
     if node.kind == FOLD:
         word[0], word[1] = node.fold, node.axes
         memcpy(word + 2, &node.correction, sizeof(double))
@@ -274,13 +275,9 @@ cdef int64_t *write_value(
 
 
 cdef int64_t *write_read(int64_t *word, View view, View frame) noexcept:
-    cdef int64_t offset = (view.offset - view.buffer.origin) // view.itemsize
-    cdef int axis, lead = frame.ndim - view.ndim
-    if offset == 0 and view.is_contiguous and view.size == frame.size:
+    if is_dense(view, frame):
         word[0] = 4 * view.buffer.number + DENSE
         return word + 1
-    word[0], word[1] = 4 * view.buffer.number + STRIDED, offset
-    for axis in range(frame.ndim):
-        is_repeated = axis < lead or view.extents[axis - lead] == 1
-        word[2 + axis] = 0 if is_repeated else view.steps[axis - lead]
+    word[0], word[1] = 4 * view.buffer.number + STRIDED, start_of(view)
+    broadcast_strides(view, frame, word + 2)
     return word + 2 + frame.ndim

@@ -105,6 +105,14 @@ class Backend(Runtime):
 
     # What a device that `fuses` provides.
 
+    def new_interpreter(self) -> object:
+        """Return a `_compiler.tape.Interpreter` for the device's present tuning."""
+        raise NotImplementedError
+
+    def load_interpreter(self, level: int, wait: bool) -> bool:
+        """Give the interpreter its kernel of `level`. Without `wait`, only if that is built."""
+        raise NotImplementedError
+
     def prepare(self, plan: Plan, key: bytes, wait: bool) -> None:
         """Give `plan` the steps for the graph `key`. Without `wait`, only if they are built."""
         raise NotImplementedError

@@ -32,6 +32,7 @@ cdef class Runtime:
     cdef readonly Queue default_queue
     cdef object chosen  # each thread's queue; None until some thread chooses one
     cdef readonly LruCache plans
+    cdef public object interpreter  # a `_compiler.tape.Interpreter`, once there is work for one
     cdef PyThread_type_lock mutex
     cdef long owner
     cdef int depth

@@ -20,6 +20,7 @@ cdef class Launch:
     cdef Geometry shape
     cdef Numbers arrays, scalars
     cdef bytes job
+    cdef size_t job_bytes  # that the kernel takes. It reads only those of `job`
 
     cdef int start(self, Argument *values, Argument *scratch, list scalars, Queue queue) except -1
 
@@ -37,4 +38,6 @@ cdef class Plan:
     cdef public tuple steps
     cdef public object draft
     cdef public bint is_refused
-    cdef int sightings
+    cdef tuple tapes  # steps that interpret the graph meanwhile
+    cdef Py_ssize_t runs  # so far, without its `steps`
+    cdef Py_ssize_t builds_seen  # when its kernels were last asked for

@@ -46,7 +46,7 @@ cdef class Launch:
         self.shape.block = [threads, 1, 1]
         self.arrays = Numbers([NO_ARRAY if value is None else value for value in arrays])
         self.scalars = Numbers([number for scalar in scalars for number in scalar])
-        self.job = job
+        self.job, self.job_bytes = job, len(job)
 
     cdef int start(self, Argument *values, Argument *scratch, list scalars, Queue queue) except -1:
         """Launch on the memory of a graph's values. It calls no Python unless it fails."""
@@ -64,7 +64,7 @@ cdef class Launch:
         while scalar < self.scalars.at + self.scalars.count:
             memcpy(<char *>job + scalar[1], (<Scalar>scalars[scalar[0]]).data, scalar[2])
             scalar += 3
-        arguments[self.arrays.count] = Argument(NULL, 0, <void *>&job[0], len(self.job))
+        arguments[self.arrays.count] = Argument(NULL, 0, <void *>&job[0], self.job_bytes)
         self.kernel.launch(&self.shape, arguments, self.arrays.count + 1, queue)
         self.kernel.backend.launches += 1
         return 0

@@ -74,3 +74,11 @@ cdef inline size_t address_of(View view) noexcept:
     if view.buffer.block is None:
         return view.offset
     return view.buffer.block.address + view.offset
+
+
+cdef inline void broadcast_strides(View view, View frame, int64_t *strides) noexcept:
+    """Write the strides of `view` along the axes of `frame`, to which it broadcasts."""
+    cdef int axis, lead = frame.ndim - view.ndim
+    for axis in range(frame.ndim):
+        is_repeated = axis < lead or view.extents[axis - lead] == 1
+        strides[axis] = 0 if is_repeated else view.steps[axis - lead]

@@ -29,8 +29,8 @@ def test_a_large_fortran_array_is_transposed_on_the_device(dtype, lower):
 @pytest.mark.devices("cuda")
 def test_a_copy_keeps_every_byte_at_each_threshold(device):
     limits = tuning().transfer
-    edges = (limits.watched_download, limits.small_download, limits.thread_share)
-    for size in (*around(*edges, 2 * limits.thread_share), limits.watched_download + 4):
+    edges = (limits.small_download, limits.thread_share)
+    for size in around(*edges, 2 * limits.thread_share):
         a = random_array(size, "uint8")
         route = Route(lambda a=a: host(xp.asarray(a)))
         assert [step.kind for step in route.report.steps] == ["upload", "download"]

@@ -150,7 +150,9 @@ def test_errors_come_at_the_call():
     same(x, [2, 3])
 
 
-def test_a_new_chain_runs_unfused_and_is_fused_once_it_recurs(device, tmp_path, monkeypatch):
+def test_with_no_interpreter_a_new_chain_runs_unfused_until_it_recurs(
+    device, compiled, tmp_path, monkeypatch
+):
     monkeypatch.setenv("GPKIT_CACHE_DIR", str(tmp_path))
     x = dev(VALUES)
     kernels = []

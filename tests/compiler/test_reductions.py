@@ -6,6 +6,8 @@ from helpers import dev, fusion, host, same
 
 import gpkit_xp as xp
 
+pytestmark = pytest.mark.usefixtures("compiled")
+
 SHAPES = [
     (1, 1),
     (3, 5),

@@ -10,7 +10,7 @@ from gpkit_xp._core import unwrap
 from gpkit_xp._core.flushing import key_of
 from gpkit_xp._runtime.tuning import HOPPER
 
-TARGET = Target(256, 48 << 10, 4096, 8, HOPPER.fusion, HOPPER.fold)
+TARGET = Target(256, 48 << 10, 4096, 8, HOPPER.fusion, HOPPER.fold, HOPPER.tape)
 
 
 def stored(*shape, dtype=np.float32):

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from ..._compiler import cache, sources
+from ..._compiler import cache, sources, tape
 from ..._compiler.sources import Source
+from ..._compiler.target import Target
 from ..._runtime.backend import Backend, Primitives
 from ..._runtime.launch import Kernel
 from ..._runtime.lru import LruCache
-from ..._runtime.steps import Plan, Step
+from ..._runtime.steps import Plan
 from ..._runtime.view import View, scalar_of
-from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
+from .copies import Copy
 
 if TYPE_CHECKING:  # a process that builds nothing does not import these
     from ..._compiler.builds import Build, BuildQueue
@@ -21,12 +22,6 @@ if TYPE_CHECKING:  # a process that builds nothing does not import these
 
 # Kernels, programs and builds that are remembered. Beyond them, code lives while a plan holds it.
 REMEMBERED = 256
-
-
-def _plan_copy(target: View, source: View | DType) -> Step:
-    from . import fusion  # the compiler waits until there is something to compile
-
-    return fusion.plan_copy(target, source)
 
 
 class KernelBackend(Backend):
@@ -77,6 +72,25 @@ class KernelBackend(Backend):
 
     # What it gets.
 
+    @property
+    def target(self) -> Target:
+        """What the compiler needs to know of the device."""
+        limits = self.local_memory, self.parameter_bytes, self.array_bytes
+        tuning = self.tuning
+        return Target(self.group_size, *limits, tuning.fusion, tuning.fold, tuning.tape)
+
+    def new_interpreter(self) -> tape.Interpreter:
+        return tape.Interpreter(self.target, self.tuning, self.compute_units)
+
+    def load_interpreter(self, level: int, wait: bool) -> bool:
+        from ..._compiler import interpreter
+
+        source = interpreter.source(level, self.target, self.has_float64)
+        kernel = self.generated_kernel(source, interpreter.KERNEL, wait)
+        if kernel is not None:
+            tape.install(self, level, kernel)
+        return kernel is not None
+
     def prepare(self, plan: Plan, key: bytes, wait: bool) -> None:
         from . import fusion
 
@@ -84,12 +98,12 @@ class KernelBackend(Backend):
 
     def copy(self, target: View, source: View) -> None:
         if target.size:
-            self.plan_for(_plan_copy, target, source).run(target, source, "a copy")
+            self.plan_for(Copy, target, source).run(target, source, "a copy")
 
     def fill(self, target: View, value: complex) -> None:
         if target.size:
             scalar = scalar_of(value, target.dtype)
-            self.plan_for(_plan_copy, target, scalar.dtype).run(target, scalar, "a fill")
+            self.plan_for(Copy, target, scalar.dtype).run(target, scalar, "a fill")
 
     def kernel(
         self,

@@ -2,20 +2,12 @@
 
 from typing import cast
 
-from ..._compiler.graph import Argument, Flag, Kind, Read, Value, decode
+from ..._compiler.graph import Argument, Flag, Graph, Kind, Read, Value, decode
 from ..._compiler.plan import StepPlan, plan_steps
 from ..._compiler.schedule import Unschedulable
-from ..._compiler.target import Target
 from ..._runtime.steps import Launch, Plan, Step
-from ..._runtime.view import View
-from ..._spec.dtypes import DType
+from ..._runtime.view import Scalar, View
 from .backend import KernelBackend
-
-
-def target_of(backend: KernelBackend) -> Target:
-    """Return what the compiler needs to know of `backend`."""
-    limits = backend.local_memory, backend.parameter_bytes, backend.array_bytes
-    return Target(backend.group_size, *limits, backend.tuning.fusion, backend.tuning.fold)
 
 
 def prepare(backend: KernelBackend, plan: Plan, key: bytes, wait: bool) -> None:
@@ -23,7 +15,7 @@ def prepare(backend: KernelBackend, plan: Plan, key: bytes, wait: bool) -> None:
     draft: list[StepPlan] | None = plan.draft
     if draft is None:
         try:
-            draft = plan.draft = plan_steps(decode(key), target_of(backend))
+            draft = plan.draft = plan_steps(decode(key), backend.target)
         except Unschedulable:
             plan.is_refused = True
             return
@@ -32,16 +24,21 @@ def prepare(backend: KernelBackend, plan: Plan, key: bytes, wait: bool) -> None:
         plan.steps, plan.draft = steps, None
 
 
-def plan_copy(target: View, source: View | DType) -> Step:
-    """Plan to set views like `target` to views like `source`, or to a scalar of that dtype."""
-    backend, dtype = cast("KernelBackend", target.backend), target.dtype
-    graph = [_stored(target)]
+def prepare_copy(plan: Plan, target: View, source: View | Scalar, wait: bool) -> None:
+    """Do the same for setting views like `target` to views or scalars like `source`."""
+    backend = cast("KernelBackend", target.backend)
+    plan.draft = plan.draft or plan_steps(_copy_graph(target, source), backend.target)
+    plan.steps = _bind(backend, plan.draft, wait)
+
+
+def _copy_graph(target: View, source: View | Scalar) -> Graph:
+    graph, dtype = [_stored(target)], target.dtype
     operand: Read | Argument
     if isinstance(source, View):
         graph.append(_stored(source))
         operand = Read(1, 0, source.broadcast(target.shape).strides)
     else:
-        operand = Argument(0, source)
+        operand = Argument(0, source.dtype)
     patch = graph[0]._replace(
         kind=Kind.UPDATE,
         flags=Flag.WANTED | Flag.SOLE_HEIR | Flag.PATCH,
@@ -51,9 +48,7 @@ def plan_copy(target: View, source: View | DType) -> Step:
         operands=(operand,),
         region=Read(0, 0, target.strides),
     )
-    steps = _bind(backend, plan_steps([*graph, patch], target_of(backend)), True)
-    assert steps is not None
-    return steps[0]
+    return [*graph, patch]
 
 
 def _stored(view: View) -> Value:

@@ -18,7 +18,7 @@ from .algorithms import (
     SortTuning,
     TransferTuning,
 )
-from .compiler import FoldTuning, FusionTuning
+from .compiler import FoldTuning, FusionTuning, TapeTuning
 from .linalg import BatchedTuning, GramQrTuning, SolverTuning
 from .norms import NormTuning
 from .products import (
@@ -40,6 +40,7 @@ class Tuning(NamedTuple):
 
     fusion: FusionTuning = FusionTuning()
     fold: FoldTuning = FoldTuning()
+    tape: TapeTuning = TapeTuning()
     scan: ScanTuning = ScanTuning()
     sort: SortTuning = SortTuning()
     histogram: HistogramTuning = HistogramTuning()

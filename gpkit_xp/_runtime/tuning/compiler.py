@@ -47,3 +47,18 @@ class FoldTuning(NamedTuple):
     short_row: int = 128  # a lane has few elements of a row this short, so it unrolls little
     least_transposed: int = 1 << 19  # elements from which a transposed operand repays a launch
     row_cache_bytes: int = 32 << 10  # of group memory, for values that a later pass needs again
+
+
+class TapeTuning(NamedTuple):
+    """How work is interpreted, and when it is compiled instead."""
+
+    enabled: bool = True
+    # The parameters of the interpreting kernel. Each launch copies them all.
+    words: int = 448
+    arrays: int = 24
+    most_shared_points: int = 2048  # of a pass that shares a launch, and so one group, with others
+    groups_per_unit: int = 16
+    # Work is counted in calls, and a call counts once more for each so many points.
+    points_per_call: int = 1 << 17
+    calls_worth_compiling: int = 32  # of a graph that recurs, over all its runs
+    calls_worth_planning_first: int = 1 << 14  # in one run: its kernels may be in the disk cache

@@ -1,0 +1,44 @@
+"""The copies and fills inside other primitives. Like a graph, each is interpreted at first."""
+
+from typing import TYPE_CHECKING, cast
+
+from ..._compiler import tape
+from ..._runtime.steps import Plan, Step
+from ..._runtime.view import Scalar, View
+from ..._spec.dtypes import DType
+
+if TYPE_CHECKING:
+    from .backend import KernelBackend
+
+
+class Copy:
+    """Sets views like `target` to views like `source`, or to scalars of that dtype."""
+
+    def __init__(self, target: View, source: View | DType) -> None:
+        self._plan = Plan()
+        self._tape: Step | None = None
+        self._runs = 0
+
+    def run(self, target: View, source: View | Scalar, what: str) -> None:
+        """Launch it. `what` names it for `explain`."""
+        steps = self._plan.steps
+        step = steps[0] if steps else self._best_step(target, source)
+        step.run(target, source, what)
+
+    def _best_step(self, target: View, source: View | Scalar) -> Step:
+        backend = cast("KernelBackend", target.backend)
+        self._runs += 1
+        self._tape = self._tape or _tape_for(backend, target, source)
+        if self._tape is None or tape.is_worth_compiling(backend, self._runs, target.size):
+            from . import fusion  # the compiler waits until there is something to compile
+
+            fusion.prepare_copy(self._plan, target, source, wait=self._tape is None)
+        return self._plan.steps[0] if self._plan.steps else cast("Step", self._tape)
+
+
+def _tape_for(backend: "KernelBackend", target: View, source: View | Scalar) -> Step | None:
+    try:
+        return tape.copying_step(target, source)
+    except tape.NotBuilt as error:
+        is_there = backend.load_interpreter(error.args[0], False)
+        return tape.copying_step(target, source) if is_there else None
