@@ -54,7 +54,8 @@ typedef long i64;
 typedef ulong u64;
 
 #define GK_KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
-#define GK_FN static inline
+// PoCL shares group memory among groups if a static function that is not inlined is given it.
+#define GK_FN static inline __attribute__((always_inline))
 #define GK_COLD static
 #define GK_GLOBAL __global
 #define GK_LOCAL __local

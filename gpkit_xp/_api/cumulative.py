@@ -2,8 +2,20 @@
 
 from math import prod
 
-from .._core import Array, backend_of, binary, cast, empty, for_read, reduce, reshape, unwrap, wrap
-from .._core.indices import iota
+from .._core import (
+    Array,
+    assign,
+    backend_of,
+    binary,
+    cast,
+    empty,
+    for_read,
+    reduce,
+    reshape,
+    unwrap,
+    wrap,
+)
+from .._core.indices import iota, scan_later
 from .._runtime.primitives.scans import Scans
 from .._runtime.primitives.sorts import Sorts
 from .._runtime.view import View
@@ -145,6 +157,11 @@ def _scan(
         raise ValueError(f"{name}: axis is required unless x is a vector, got shape {shape}")
     axis = 0 if axis is None else normalize_axis(name, axis, len(shape))
     dtype = _result_dtype(name, x, dtype)
+    if backend.fuses and x.size >= backend.tuning.scan.least_pending:
+        result = scan_later(unwrap(x), FOLD[name.partition("_")[2]], axis, dtype, include_initial)
+        if include_initial:
+            assign(wrap(unwrap(result).slice(axis, 0, 1)), initial)
+        return result
     outer, length, inner = prod(shape[:axis]), shape[axis], prod(shape[axis + 1 :])
     out = backend.empty((*shape[:axis], length + include_initial, *shape[axis + 1 :]), dtype)
     if out.size:

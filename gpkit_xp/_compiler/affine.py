@@ -29,13 +29,15 @@ class Form(NamedTuple):
 class NotAffine(Exception):
     """A position is not affine over the box."""
 
-    value = -1  # the value that was read there
+    def __init__(self, value: int = -1) -> None:
+        self.value = value  # that was read there
 
 
 class Split(NotAffine):
     """It would be, over the positions of `variable` before `at` and over the rest."""
 
     def __init__(self, variable: int, at: int) -> None:
+        super().__init__()
         self.variable, self.at = variable, at
 
 
@@ -43,6 +45,7 @@ class Factor(NotAffine):
     """It would be, if `variable` were two, the inner one with this `extent`."""
 
     def __init__(self, variable: int, extent: int) -> None:
+        super().__init__()
         self.variable, self.extent = variable, extent
 
 
@@ -141,15 +144,15 @@ def locate(
         if high < 0 or low >= extent:
             return None
         if cut is None and (low < 0 or high >= extent):
-            cut = _split_at(coordinate, 0 if low < 0 else extent, extents)
+            cut = coordinate, 0 if low < 0 else extent
         coordinates[axis] = coordinate if stride > 0 else combine(extent - 1, [-1], [coordinate])
     low, high = bounds(rest, extents)
     if low > 0 or high < 0:
         return None
     if cut is None and low < high:
-        cut = _split_at(rest, 0 if low < 0 else 1, extents)
+        cut = rest, 0 if low < 0 else 1
     if cut is not None:
-        raise cut
+        raise _split_at(*cut, extents)
     return coordinates
 
 

@@ -6,7 +6,8 @@ from .._spec import ops
 from . import affine, fold_layout
 from .affine import Footprint, Form
 from .facts import Facts
-from .lowering import Code, Conflict, Instruction, Piece, TooLarge
+from .graph import Kind
+from .lowering import BetterStored, Code, Conflict, Instruction, Piece, TooLarge
 from .parts import Part
 
 _SECTOR = 32  # bytes that the memory system moves at once
@@ -28,8 +29,24 @@ def require_runnable(facts: Facts, parts: Sequence[Part], members: Sequence[int]
     for storage in {facts.storage[member] for member in members if member in facts.patches}:
         if has_hazard(pieces, storage, lambda value, s=storage: facts.storage[value] == s):
             raise Hazard
-    if parts[0].kept is not None:
+    if any(facts.graph[member].kind == Kind.SCAN for member in members):
+        _require_light(facts, pieces[0])
+    elif parts[0].kept is not None:
         fold_layout.require_runnable(facts, parts[0])
+
+
+def _require_light(facts: Facts, piece: Piece) -> None:
+    """A scan unrolls far and has few threads, so it can take in only little, and no transposes."""
+    tuning = facts.tuning
+    (scan,) = [i.detail for i in piece.instructions if i.code == Code.SCAN]
+    if len(piece.results) == 1 and facts.reads[scan][0].value in facts.stored:
+        return
+    if sum(_slots(facts, i) for i in piece.instructions) > tuning.most_slots_in_scan:
+        raise BetterStored
+    for code, dtype, _, _, form, _ in piece.instructions:
+        steps = form.strides(len(piece.shape)) if form and code == Code.LOAD else ()
+        if steps and all(steps) and abs(steps[-1]) * dtype.itemsize >= _SECTOR:
+            raise BetterStored
 
 
 def _require_room(facts: Facts, piece: Piece) -> None:

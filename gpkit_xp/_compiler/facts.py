@@ -50,9 +50,9 @@ class Facts:
         """Return the points of `shape` that remain when its short axes are unrolled."""
         return math.prod(shape) // math.prod(shape[axis] for axis in self.short_axes(shape))
 
-    def is_parallel_fold(self, number: int) -> bool:
-        """Whether threads must work together on each element of this value."""
-        return self.graph[number].kind == Kind.FOLD and number not in self.serial
+    def is_teamwork(self, number: int) -> bool:
+        """Whether threads must work together on this value: a scan, or a parallel fold."""
+        return self.graph[number].kind in (Kind.FOLD, Kind.SCAN) and number not in self.serial
 
     def slots(self, op: Op, dtype: DType | None) -> int:
         """Return what one application of `op` costs."""
@@ -65,6 +65,10 @@ class Facts:
             return tuple([n for axis, n in enumerate(value.shape) if axis not in value.axes])
         if value.kind == Kind.UPDATE:
             return self._updated_shape(value)
+        if value.kind == Kind.SCAN:
+            (axis,), shape = value.axes, list(value.shape)
+            shape[axis] += value.size > value.points
+            return tuple(shape)
         return value.shape if value.kind != Kind.STORED else (value.size,)
 
     def _updated_shape(self, value: Value) -> tuple[int, ...]:
@@ -73,7 +77,7 @@ class Facts:
         while value.region is not None:
             strides |= {abs(stride) for stride in value.region.strides}
             value = self.graph[value.region.value]
-        if value.kind not in (Kind.STORED, Kind.FOLD):
+        if value.kind not in (Kind.STORED, Kind.FOLD, Kind.SCAN):
             strides = set(dense_strides(value.shape))
         shape, outer = [], value.size
         for stride in sorted(strides - {0, 1}, reverse=True):

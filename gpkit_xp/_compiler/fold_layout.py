@@ -12,14 +12,10 @@ from .axes import Axis, collapse
 from .facts import Facts
 from .fold_order import FoldOrder
 from .graph import Value
-from .lowering import Code, Conflict, Instruction
+from .lowering import BetterStored, Code, Conflict, Instruction
 from .parts import Part
 
 VECTOR_BYTES = 16
-
-
-class ReadsAcross(Conflict):
-    """Neighbouring threads would read far apart, so the fold's operand should be stored first."""
 
 
 class Stage(NamedTuple):
@@ -91,7 +87,7 @@ def require_runnable(facts: Facts, part: Part) -> None:
             is_dense = any(abs(stride) == 1 for _, stride in form.terms)
             is_far = abs(step) * itemsize >= VECTOR_BYTES
             if is_dense and is_far and _elements(form, part.shape) == part.size:
-                raise ReadsAcross
+                raise BetterStored  # neighbouring threads would read far apart
 
 
 def folds_in(facts: Facts, instructions: Sequence[Instruction]) -> list[Value]:

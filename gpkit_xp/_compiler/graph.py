@@ -17,7 +17,7 @@ from .._spec.ops import Op
 
 
 class Kind(IntEnum):
-    """How a value comes about. The last four apply their op at each point of their shape."""
+    """How a value comes about. The last five apply their op at each point of their shape."""
 
     STORED = 0
     EMPTY = 1  # it has no values yet; updates follow
@@ -26,6 +26,7 @@ class Kind(IntEnum):
     FOLD = 4  # the op's results are folded over `axes`
     UPDATE = 5  # the op's results replace a region of an earlier value
     GATHER = 6  # the other operands are indices, which move the first one's read
+    SCAN = 7  # the running fold along one of `axes`. A larger `size` leaves out an initial value
 
 
 class Flag(IntEnum):
@@ -98,7 +99,7 @@ class Value(NamedTuple):
     def name(self) -> str:
         """The public function that recorded it, or one like it."""
         if self.fold is not None:
-            return self.fold.name
+            return "cumulative_" * (self.kind == Kind.SCAN) + self.fold.name
         return {Kind.IOTA: "arange", Kind.GATHER: "take"}.get(self.kind, self.op.name)
 
 
@@ -144,7 +145,7 @@ def _decode_value(header: int, words: Iterator[int], arguments: list[Argument]) 
 
     op = ops.TABLE[row]
     arity = op.arity if kind >= Kind.MAP else 0
-    if kind == Kind.FOLD:
+    if kind in (Kind.FOLD, Kind.SCAN):
         fold, bits = folds.TABLE[next(words)], next(words)
         (correction,) = struct.unpack("d", struct.pack("q", next(words)))
         axes = tuple([axis for axis in range(ndim) if bits >> axis & 1])

@@ -8,7 +8,7 @@ from . import affine, checks
 from .affine import Form
 from .axes import Axis
 from .facts import Facts
-from .graph import Value, dense_strides
+from .graph import Kind, Value, dense_strides
 from .lowering import Conflict, Slot
 from .parts import Part, walk
 
@@ -20,12 +20,12 @@ class Group(NamedTuple):
     unrolls: bool = False
     members: tuple[int, ...] = ()
     parts: tuple[Part, ...] = ()
-    lead: int | None = None  # the first parallel fold, whose shape is the domain
+    lead: int | None = None  # the first parallel fold or scan, whose shape is the domain
 
     @classmethod
     def of(cls, facts: Facts, members: Sequence[int], unrolls: bool) -> Self:
         """Lower `members` afresh."""
-        group = cls(facts, unrolls, lead=next(filter(facts.is_parallel_fold, members), None))
+        group = cls(facts, unrolls, lead=next(filter(facts.is_teamwork, members), None))
         for member in members:
             group = group._with(member, members)
         checks.require_runnable(facts, group.parts, group.members)
@@ -34,7 +34,7 @@ class Group(NamedTuple):
     def adding(self, unit: int) -> Self:
         """Return the group with one more member."""
         members = sorted((*self.members, unit))
-        leads = self.lead is None and self.facts.is_parallel_fold(unit)
+        leads = self.lead is None and self.facts.is_teamwork(unit)
         if leads or any(self._overwrites(unit, member) for member in self.members):
             return self.of(self.facts, members, self.unrolls)
         group = self._with(unit, members)
@@ -43,6 +43,11 @@ class Group(NamedTuple):
 
     def _with(self, unit: int, everyone: Sequence[int]) -> Self:
         members = (*self.members, unit)
+        if self.lead is not None and self.facts.graph[self.lead].kind == Kind.SCAN:
+            shape = tuple([n for n in self.facts.graph[self.lead].shape if n > 1])
+            part = self.parts[0] if self.parts else Part(shape, len(shape))
+            part = part.with_slots(self.facts, frozenset(members), lambda p: self._in_scan(p, unit))
+            return self._replace(members=members, parts=(part,))
         if self.lead is not None:
             part = self.parts[0] if self.parts else self._fold_domain()
             part = part.with_slots(self.facts, frozenset(members), lambda p: self._in_fold(p, unit))
@@ -93,6 +98,17 @@ class Group(NamedTuple):
             slots.append(Slot(unit, form, point) if final == unit else Slot(final, form))
         return slots
 
+    def _in_scan(self, part: Part, unit: int) -> list[Slot]:
+        """Any other member has an element for each of the scan's."""
+        assert self.lead is not None
+        facts, lead = self.facts, self.facts.graph[self.lead]
+        if unit == self.lead:
+            return [Slot(unit, part.position(), part.position())]
+        is_alike = facts.graph[unit].size == lead.points == lead.size
+        if not is_alike or unit in facts.patches or facts.is_teamwork(unit):
+            raise Conflict
+        return [Slot(unit, part.position())]
+
     def _fold_domain(self) -> Part:
         assert self.lead is not None
         value, results = self.facts.graph[self.lead], self.facts.shapes[self.lead]
@@ -106,8 +122,9 @@ class Group(NamedTuple):
         assert self.lead is not None
         facts = self.facts
         lead, value = facts.graph[self.lead], facts.graph[unit]
-        is_fold = facts.is_parallel_fold(unit)
-        if unit in facts.patches or (is_fold and _pattern(value) != _pattern(lead)):
+        is_fold = facts.is_teamwork(unit)
+        is_alike = value.kind == Kind.FOLD and _pattern(value) == _pattern(lead)
+        if unit in facts.patches or (is_fold and not is_alike):
             raise Conflict
         forms = self._fold_forms(part, lead)
         if is_fold:
@@ -132,7 +149,7 @@ class Group(NamedTuple):
 
 def domain_of(facts: Facts, unit: int) -> tuple[int, ...]:
     """Return the shape that a kernel for `unit` alone runs over."""
-    if unit in facts.patches or facts.is_parallel_fold(unit):
+    if unit in facts.patches or facts.is_teamwork(unit):
         return facts.graph[unit].shape
     return facts.shapes[unit]
 

@@ -7,14 +7,11 @@ from .._spec.dtypes import C_TYPES, from_code
 from . import fold_source, opcodes, sources, tape
 from .opcodes import Opcode
 from .render import render_cast, render_op
-from .target import Target
-
-KERNEL = "gk_tape"
 
 
 @cache
-def source(level: int, target: Target, has_float64: bool) -> str:
-    """Return the source of the kernel of `level`."""
+def source(level: int, arrays: int, words: int, has_float64: bool) -> str:
+    """Return the source of the kernel of `level`, for tapes with so many `arrays` and `words`."""
 
     def among(table: dict[int, Opcode]) -> dict[int, Opcode]:
         absent = 0 if has_float64 else dtypes.DOUBLE.mask
@@ -27,7 +24,6 @@ def source(level: int, target: Target, has_float64: bool) -> str:
 
     instructions = [_instruction(*item) for item in among(opcodes.instructions()).items()]
     reductions = [_fold(*item) for item in among(opcodes.reductions()).items()]
-    arrays, words = tape.room_on(target)
     macros = {
         "GK_WIDE": 0,
         "GK_LEVEL": level,

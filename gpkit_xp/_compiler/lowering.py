@@ -33,6 +33,7 @@ class Code(IntEnum):
     SERIAL_FOLD = 7  # the fold's name, its correction, and for each lane the elements' positions
     FOLD = 8  # the value `detail`, which threads fold together
     STORE_IF = 9  # at a position of the storage `detail`, under a condition, a value
+    SCAN = 10  # the value `detail`
 
 
 class Instruction(NamedTuple):
@@ -62,6 +63,10 @@ class TooLarge(Exception):
 
 class Conflict(Exception):
     """The work cannot share a kernel, or would be repeated in it."""
+
+
+class BetterStored(Conflict):
+    """The operand of a fold or a scan should be stored first."""
 
 
 # Yields the value and the position of each element that it needs, and gets its instruction back.
@@ -162,7 +167,7 @@ class Piece:
         value = facts.graph[number]
         if number in facts.stored:
             return self._load(number, form)
-        if value.flags & Flag.MASKED:
+        if value.flags & Flag.MASKED or value.kind == Kind.SCAN:
             raise Conflict
         if value.kind == Kind.EMPTY:
             return self._emit(Instruction(Code.UNDEFINED, value.dtype))
@@ -185,12 +190,14 @@ class Piece:
         return (yield from self._apply(value, self._forms(number, axes, coordinates)))
 
     def _own(self, number: int, point: Form) -> _Visit:
-        """Visit a point of a patch's region or of a fold's shape."""
+        """Visit a point of a patch's region or of the shape of a fold or a scan."""
         value, axes = self.facts.graph[number], self.facts.axes(number)
         coordinates = affine.unravel(point, [axis.extent for axis in axes], self.extents)
         result = yield from self._apply(value, self._forms(number, axes, coordinates))
         if value.kind == Kind.FOLD:
             return self._emit(Instruction(Code.FOLD, value.dtype, (self._widened(result),), number))
+        if value.kind == Kind.SCAN:
+            return self._emit(Instruction(Code.SCAN, value.dtype, (result,), number))
         return result
 
     def _refuse_repeats(self, number: int) -> None:
@@ -198,7 +205,7 @@ class Piece:
             return
         value = self.facts.graph[number]
         elements = value.points if number in self.facts.patches else value.size
-        if self.facts.is_parallel_fold(number) or self.size > _NEGLIGIBLE * elements > 1:
+        if self.facts.is_teamwork(number) or self.size > _NEGLIGIBLE * elements > 1:
             raise Conflict
 
     def _forms(self, number: int, axes: Sequence[Axis], coordinates: list[Form]) -> list[Form]:

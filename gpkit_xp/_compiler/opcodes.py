@@ -52,6 +52,12 @@ def operand_of(op: ops.Op, promoted: int) -> int:
     return promoted if op.half and _is_in(dtypes.HALF, promoted) else working(promoted)
 
 
+def has(op: ops.Op, promoted: int) -> bool:
+    """Whether some level can apply `op` in this dtype."""
+    is_long = op in ops.SPECIAL and _is_in(dtypes.COMPLEX, promoted)
+    return op.interpreted and _is_in(op.accepts, promoted) and not is_long
+
+
 def _level(*codes: int) -> int:
     if any(_is_in(dtypes.COMPLEX, code) for code in codes):
         return COMPLEX
@@ -73,8 +79,8 @@ def _casts() -> Iterator[Opcode]:
 def _ops() -> Iterator[Opcode]:
     for row, op in enumerate(ops.TABLE):
         is_common = op.name in _COMMON_OPS
-        for code in _CODES if row and op.interpreted else ():
-            if _is_in(op.accepts, code) and operand_of(op, code) == code:
+        for code in _CODES if row else ():
+            if has(op, code) and operand_of(op, code) == code:
                 result = _BOOL if op.result == ops.BOOL else code
                 if op.result == ops.COMPONENT and _is_in(dtypes.COMPLEX, code):
                     result = dtypes.code_of(dtypes.real_of(dtypes.from_code(code)))

@@ -90,10 +90,10 @@ class _Partition:
         facts = self.facts
         for number in self.pending:
             value = self.graph[number]
-            is_dear = value.kind == Kind.UPDATE or facts.is_parallel_fold(number)
+            is_dear = value.kind == Kind.UPDATE or facts.is_teamwork(number)
             if value.flags & Flag.ESCAPES and is_dear:
                 facts.wanted.add(number)
-        required = facts.wanted | facts.patches | set(filter(facts.is_parallel_fold, self.pending))
+        required = facts.wanted | facts.patches | set(filter(facts.is_teamwork, self.pending))
         required |= {self.graph[number].replaced for number in facts.patches} - facts.stored
         gathered = [
             facts.reads[n][0].value for n in self.pending if self.graph[n].kind == Kind.GATHER

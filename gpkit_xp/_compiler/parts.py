@@ -63,9 +63,7 @@ class Part(NamedTuple):
     def _factored(self, factor: Factor) -> Self:
         at, inner = factor.variable, factor.extent
         if self.shape[at] % inner or self.shape[at] == inner:
-            error = NotAffine()
-            error.value = factor.value
-            raise error from None
+            raise NotAffine(factor.value) from None
         variables = [affine.variable(n + (n > at)) for n in range(len(self.shape))]
         variables[at] = Form(0, ((at, inner), (at + 1, 1)))
         slots = [

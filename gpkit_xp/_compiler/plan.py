@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from . import maps, reductions
+from . import maps, reductions, scans
 from .facts import Facts
 from .graph import Flag, Graph, Kind
 from .lowering import Code
@@ -36,10 +36,12 @@ def _plan_step(task: Task) -> StepPlan:
     facts, parts = task.group.facts, task.group.parts
     graph, outputs = facts.graph, dict(task.outputs)
     programs = [program_of(piece, outputs) for part in parts for piece in part.pieces]
-    folds = [graph[n].name for n in task.inlined if facts.is_parallel_fold(n)]
+    folds = [graph[n].name for n in task.inlined if facts.is_teamwork(n)]
     if any(i.code == Code.FOLD for i in programs[0].instructions):
         assert parts[0].kept is not None
         calls, scratch = reductions.plan(facts, programs[0], parts[0].kept)
+    elif any(i.code == Code.SCAN for i in programs[0].instructions):
+        calls, scratch = scans.plan(facts, programs[0])
     else:
         calls, scratch = maps.plan(facts, programs), []
     return StepPlan(
@@ -67,7 +69,7 @@ def _op_names(facts: Facts, inlined: list[int]) -> tuple[str, ...]:
             names.append(value.op.name)
         if value.kind in (Kind.IOTA, Kind.GATHER) or number in facts.serial:
             names.append(value.name)
-    is_fold = any(map(facts.is_parallel_fold, inlined))
+    is_fold = any(map(facts.is_teamwork, inlined))
     return tuple(names) or (() if is_fold else ("cast",))
 
 

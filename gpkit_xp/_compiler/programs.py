@@ -57,20 +57,23 @@ def program_of(piece: Piece, outputs: Mapping[int, int | None]) -> Program:
             effects.append(result)
         elif not checks.keeps_value(piece, form, result, {outputs[value]}.__contains__):
             stores.append(Store(value, form, result))
-    kept = reachable(piece.instructions, [*effects, *[store.source for store in stores]])
+    instructions = [
+        i._replace(detail=by_storage.get(i.detail)) if i.code == Code.STORE_IF else i
+        for i in piece.instructions
+    ]
+    return pruned(Program(piece.shape, instructions, stores), effects)
+
+
+def pruned(program: Program, roots: Sequence[int]) -> Program:
+    """Return `program` with only the instructions that its stores and `roots` need."""
+    kept = reachable(program.instructions, [*roots, *[store.source for store in program.stores]])
     numbers = {old: new for new, old in enumerate(kept)}
-    instructions = [_renumbered(piece.instructions[old], numbers, by_storage) for old in kept]
-    stores = [store._replace(source=numbers[store.source]) for store in stores]
-    return Program(piece.shape, instructions, stores)
-
-
-def _renumbered(
-    instruction: Instruction, numbers: Mapping[int, int], by_storage: Mapping[int, int]
-) -> Instruction:
-    code, dtype, arguments, detail, form, own = instruction
-    if code == Code.STORE_IF:
-        detail = by_storage[detail]
-    return Instruction(code, dtype, tuple([numbers[n] for n in arguments]), detail, form, own)
+    instructions = [
+        Instruction(code, dtype, tuple([numbers[n] for n in arguments]), detail, form, own)
+        for code, dtype, arguments, detail, form, own in map(program.instructions.__getitem__, kept)
+    ]
+    stores = [store._replace(source=numbers[store.source]) for store in program.stores]
+    return Program(program.shape, instructions, stores)
 
 
 def is_wide(programs: Sequence[Program]) -> bool:

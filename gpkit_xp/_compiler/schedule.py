@@ -9,12 +9,12 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from . import checks, fold_layout
+from . import checks
 from .affine import NotAffine
 from .facts import Facts
-from .graph import Flag, Graph
+from .graph import Flag, Graph, Kind
 from .groups import Group, domain_of
-from .lowering import Conflict, TooLarge
+from .lowering import BetterStored, Conflict, TooLarge
 from .partition import choose_units
 from .target import Target
 
@@ -166,9 +166,11 @@ class _Packer:
     def _sizes(self, unit: int) -> set[int]:
         """Return the sizes of the domains over which `unit` could be computed."""
         facts = self.facts
-        if not facts.is_parallel_fold(unit):
+        if not facts.is_teamwork(unit):
             return {self._points(unit), facts.long_size(domain_of(facts, unit))}
         value = facts.graph[unit]
+        if value.kind == Kind.SCAN:
+            return {value.points}
         unrolled = value.size // facts.long_size(facts.shapes[unit])
         return {value.points, value.size, value.points // unrolled, value.size // unrolled}
 
@@ -181,7 +183,7 @@ class _Packer:
         can_patch = value.flags & Flag.SOLE_HEIR and seed not in facts.patches
         if isinstance(failure, NotAffine) and failure.value in inlined:
             more = [failure.value]
-        elif isinstance(failure, checks.Hazard | fold_layout.ReadsAcross):
+        elif isinstance(failure, checks.Hazard | BetterStored):
             more = operands
         elif isinstance(failure, NotAffine) and failure.value == seed and can_patch:
             facts.patches.add(seed)

@@ -1,7 +1,6 @@
 from .._runtime.launch import Kernel
 from .._runtime.runtime import Runtime
 from .._runtime.steps import Step
-from .._runtime.tuning import Tuning
 from .._runtime.view import Scalar, View
 from .target import Target
 
@@ -9,7 +8,7 @@ class NotBuilt(Exception): ...
 
 class Interpreter:
     kernels: list[Kernel | None]
-    def __init__(self, target: Target, tuning: Tuning, compute_units: int) -> None: ...
+    def __init__(self, target: Target) -> None: ...
 
 def format_macros() -> dict[str, int]: ...
 def room_on(target: Target) -> tuple[int, int]: ...

@@ -129,13 +129,13 @@ cdef bint can_apply(int row, int promoted) noexcept:
 cdef class Interpreter:
     """A device's interpreting kernels, by level, each None until it is built."""
 
-    def __init__(self, target, tuning, int compute_units):
+    def __init__(self, target):
         read_tables()
-        self.tuning = tuning
+        self.tuning = target.tuning
         self.kernels = [None] * len(opcodes.LEVELS)
         self.limits = limits_of(target)
         self.most_arrays, self.most_words = room_on(target)
-        self.most_groups = compute_units * target.tapes.groups_per_unit
+        self.most_groups = target.units * target.tapes.groups_per_unit
         self.enabled = target.tapes.enabled
         self.most_shared_points = target.tapes.most_shared_points
         self.points_per_call = target.tapes.points_per_call

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from .._runtime.tuning.compiler import MapTuning
 from .._spec import dtypes, ops
 from .._spec.dtypes import DType, c_type
 from .._spec.shapes import ceil_div, floor_pow2
@@ -36,7 +37,7 @@ class Access(IntEnum):
 class Call(NamedTuple):
     """One launch, of a kernel that may not be built yet."""
 
-    source: str
+    source: sources.Source
     name: str
     groups: int
     arrays: tuple[int | None, ...]  # each a value, `~k` for scratch k, or None for a null pointer
@@ -44,6 +45,7 @@ class Call(NamedTuple):
     scalars: tuple[
         tuple[int, int, int], ...
     ]  # an argument's position, its place in `job`, its size
+    threads: int = 0  # in a group, if not as many as usual
 
 
 def accesses_along(axis: Axis) -> list[Access]:
@@ -139,6 +141,8 @@ class Writer:
             text = name or f"IN(x{number})"
         elif code == Code.SCALAR:
             text = self._scalar(detail, dtype)
+        elif code == Code.SCAN:
+            text = "result"
         elif code == Code.UNDEFINED:
             text = "{0}"
         elif code == Code.APPLY:
@@ -211,6 +215,13 @@ class Writer:
         scalars = sum(dtype.itemsize for _, dtype in self._scalars.values())
         numbers = len(self.numbers) * (8 if self.wide else 4)
         return len(self._arrays) * array_bytes + scalars + numbers + 32
+
+    def passing_macros(self) -> dict[str, str]:
+        """Return the macros by which a kernel passes all its parameters on to a function."""
+        arrays = [(element, self._names[value]) for value, element in self._arrays.items()]
+        declared = "".join(f"GK_GLOBAL {element} *{name}, " for element, name in arrays)
+        passed = "".join(f"{name}, " for _, name in arrays)
+        return {"GK_BOUND_PARAMETERS": f"{declared}gk_job job", "GK_ARGUMENTS": f"{passed}job"}
 
     def source(self, path: str, defines: Mapping[str, object], sections: Mapping[str, str]) -> str:
         """Return the kernel's source: `csrc/<path>`, with each section in place of its name."""
@@ -294,13 +305,10 @@ def starts_of(
     return starts
 
 
-def most_copies(program: Program) -> int:
+def most_copies(program: Program, tuning: MapTuning) -> int:
     """Return for how many points a thread can hold the operands and the code at once."""
     operands = [program.instructions[n].dtype for n in program.operands]
     operands += [program.instructions[store.source].dtype for store in program.stores]
-    by_registers = _HELD_BYTES // max(sum(dtype.itemsize for dtype in operands), 1)
-    by_code = _COPIED_INSTRUCTIONS // len(program.instructions)
+    by_registers = tuning.held_bytes // max(sum(dtype.itemsize for dtype in operands), 1)
+    by_code = tuning.copied_instructions // len(program.instructions)
     return floor_pow2(min(by_registers, by_code)) or 1
-
-
-_HELD_BYTES, _COPIED_INSTRUCTIONS = 256, 256

@@ -12,6 +12,7 @@ from .keys cimport Selection, select_work
 from .replay cimport replay
 from .taping cimport write_tapes
 
+import gc
 import os
 
 from .._compiler.tape import NotBuilt
@@ -161,9 +162,10 @@ cdef list storable(Runtime runtime, list buffers):
 
 cdef int run_what_fits(Runtime runtime) except -1:
     """Run all pending work as one call at a time would have, short of what finds no memory."""
+    gc.collect()  # arrays in a cycle of garbage hold memory
+    runtime.drop_caches()
     cdef list buffers = all_pending(runtime)
     cdef Buffer buffer
-    runtime.drop_caches()
     buffers.reverse()
     while buffers:
         buffer = <Buffer>buffers.pop()

@@ -11,7 +11,7 @@ cdef enum:
 
 # As in `_compiler.graph`.
 cdef enum Kind:
-    STORED, EMPTY, IOTA, MAP, FOLD, UPDATE, GATHER
+    STORED, EMPTY, IOTA, MAP, FOLD, UPDATE, GATHER, SCAN
 
 
 @cython.final

@@ -125,4 +125,6 @@ cdef str name_of(Node node):
     """Return the function to blame for an error of `node`."""
     if node.kind == FOLD:
         return FOLD_NAMES[node.fold]
+    if node.kind == SCAN:
+        return "cumulative_" + FOLD_NAMES[node.fold]
     return "arange" if node.kind == IOTA else "take" if node.kind == GATHER else OP_NAMES[node.op]

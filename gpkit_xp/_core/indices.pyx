@@ -1,13 +1,13 @@
-"""Records the work that is defined by positions: ranges, arrays to be pieced together, gathers."""
+"""Records the work that is defined by positions: ranges, joined arrays, gathers and scans."""
 
 from libc.stdint cimport int64_t
 
 from .._runtime.runtime cimport Runtime, runtime_of
-from .._runtime.view cimport INT64, MAX_NDIM, View, code_of, read_shape
+from .._runtime.view cimport INT64, MAX_NDIM, View, code_of, dense_view, read_shape
 from .array cimport wrap
-from .graph cimport CAST, EMPTY, GATHER, IOTA, MAX_INDICES, Node, new_node
+from .graph cimport CAST, EMPTY, GATHER, IOTA, MAX_INDICES, SCAN, Node, new_node
 from .ranges cimport lies_within
-from .record cimport defer
+from .record cimport converted, defer
 
 
 def iota(int64_t count, Runtime backend not None):
@@ -39,3 +39,19 @@ def gather_later(View source not None, indices, indexed):
         node.indexed[2 * at], node.indexed[2 * at + 1] = extent, stride
     node.b, node.c = (*indices, None)[:2]
     return wrap(defer(runtime, node, source.code, source.ndim, source.extents))
+
+
+def scan_later(View source not None, int fold, int axis, dtype, bint leaves_room):
+    """Record the running fold of a view that is not empty, which is in row `fold` of the table.
+
+    With `leaves_room`, each line of the result begins with one more element, which is undefined.
+    """
+    cdef int64_t[MAX_NDIM] extents
+    read_shape(source.shape, extents)
+    extents[axis] += leaves_room
+    if not source.is_contiguous:
+        source = converted(source, source.code)  # which the scheduler stores or inlines
+    cdef Node node = new_node(SCAN, CAST, source.code, 1, source, None, None)
+    node.fold, node.axes = fold, 1ULL << axis
+    node.frame = dense_view(source.code, source.ndim, source.extents)
+    return wrap(defer(runtime_of(source), node, code_of(dtype), source.ndim, extents))

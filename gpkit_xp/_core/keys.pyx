@@ -18,6 +18,7 @@ from .._runtime.view cimport MAX_NDIM, Scalar, View, broadcast_strides, itemsize
 from .graph cimport (
     FOLD,
     GATHER,
+    SCAN,
     STORED,
     UPDATE,
     Node,
@@ -255,7 +256,7 @@ cdef int64_t *write_value(
     memcpy(word + 2, frame.extents, frame.ndim * sizeof(int64_t))
     word += 2 + frame.ndim
     selection.points += frame.size
-    if node.kind == FOLD:
+    if node.kind == FOLD or node.kind == SCAN:
         word[0], word[1] = node.fold, node.axes
         memcpy(word + 2, &node.correction, sizeof(double))
         word += 3

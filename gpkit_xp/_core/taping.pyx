@@ -30,7 +30,7 @@ from .._compiler.tape cimport (
 from .._runtime.memory cimport Buffer
 from .._runtime.steps cimport Step
 from .._runtime.view cimport MAX_NDIM, Scalar, View, broadcast_strides, itemsize_of
-from .graph cimport CAST, EMPTY, FOLD, GATHER, IOTA, UPDATE, Node, name_of, node_of, read_by
+from .graph cimport CAST, EMPTY, FOLD, GATHER, IOTA, SCAN, UPDATE, Node, name_of, node_of, read_by
 from .keys cimport Selection, is_dense, start_of
 
 from .._compiler.graph import Flag
@@ -111,7 +111,7 @@ cdef class Taping:
                 self.states[view.buffer.number].uses += 1
                 if is_too_long(view.buffer):
                     return False
-        if node.masked or node.frame.size > MOST_ELEMENTS:
+        if node.kind == SCAN or node.masked or node.frame.size > MOST_ELEMENTS:
             return False
         return can_apply(node.op, node.promoted) and self.has_room(node)
 

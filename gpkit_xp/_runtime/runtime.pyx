@@ -31,6 +31,7 @@ from .view cimport (
     read_shape,
 )
 
+import gc
 import threading
 
 from .._spec.errors import DeviceError
@@ -220,6 +221,7 @@ cdef class Runtime:
             return view
         except MemoryError:
             pass
+        gc.collect()  # arrays in a cycle of garbage hold memory
         self.run_to_free_memory(True)
         self.drop_caches()
         self.provide(view.buffer, self.current(), name)

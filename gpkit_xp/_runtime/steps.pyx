@@ -105,11 +105,15 @@ cdef class Step:
         name, nbytes, ops, is_wanted = self.summary
         device = str(device)
         reason = reason if is_wanted else "later kernels need it stored"
-        for at in range(len(self.launches) - len(self.scratch)):
-            moved = 0 if at else nbytes
-            trace.emit(trace.Record("kernel", name, device, moved, ops, reason, location))
-        for nbytes in self.scratch:
-            trace.emit(trace.Record("kernel", f"{name} (merge)", device, nbytes, (), "", location))
+        # A fold's merges follow the launch that does the work, and a scan's carries precede it.
+        main = len(self.launches) - 1 if name.startswith("cumulative") else 0
+        for at in range(len(self.launches)):
+            if at == main or not self.scratch:
+                moved = nbytes if at == main else 0
+                trace.emit(trace.Record("kernel", name, device, moved, ops, reason, location))
+            else:
+                part = f"{name} ({'carries' if main else 'merge'})"
+                trace.emit(trace.Record("kernel", part, device, self.scratch[0], (), "", location))
         return 0
 
 

@@ -2,20 +2,18 @@
 
 import numpy as np
 import pytest
+from schedules import TARGET
 
-from gpkit_xp._backends.cuda import scans as chained
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.gpu import radix_select, sampling, scans, scatter_add, sorts, value_range
-from gpkit_xp._compiler import sources
+from gpkit_xp._backends.gpu import radix_select, sampling, scatter_add, sorts, value_range
+from gpkit_xp._compiler import scan_layout, sources
 from gpkit_xp._runtime.tuning import HOPPER
 
 BOOL, INT8, INT64, FLOAT16, FLOAT32 = map(np.dtype, ["?", "i1", "i8", "f2", "f4"])
-TILING = {"ITEMS": 4, "DEPTH": 8, "BANDS": 8, "DIGITS": scans.DIGITS}
-CHAINED = chained.chained_defines(HOPPER.scan, tiles=4096)
 SCANS = [
     (FLOAT32, FLOAT32, "add"),
     (INT8, INT64, "add"),
-    (FLOAT16, FLOAT16, scans.SCALED),
+    (FLOAT16, FLOAT16, "multiply"),
     (FLOAT32, np.dtype("complex128"), "multiply"),
 ]
 
@@ -29,12 +27,6 @@ def gather_macros(word, flag):
 
 
 CASES = [
-    *[
-        (f"portable/scan/{name}.h", name, scans.arithmetic(*case) | TILING)
-        for name in ("scan_rows", "scan_columns", "scan_strips")
-        for case in SCANS
-    ],
-    *[("cuda/scan/scan_chained.h", "scan_chained", scans.arithmetic(*c) | CHAINED) for c in SCANS],
     ("portable/sort/sort.h", "merge_runs", dict(sorts.merging(FLOAT32, None, False, 17).defines)),
     ("portable/sort/sort.h", "merge_runs", dict(sorts.merging(INT64, INT64, True, 11).defines)),
     ("portable/sort/search.h", "contains", sorts.order_of(FLOAT16)),
@@ -72,3 +64,11 @@ def test_the_source_compiles(path, kernel, macros):
     macros = {"GK_THREADS": 256, **macros}
     preamble = macros.pop("preamble", "")
     assert kernel.encode() in compile_cubin(sources.assemble(path, macros, preamble))
+
+
+@pytest.mark.parametrize("case", SCANS, ids=str)
+@pytest.mark.parametrize("shape", [(9, 99, 1), (1, 9, 9), (1, 99, 9), (1, 1 << 20, 1)], ids=str)
+def test_a_scan_compiles(shape, case):
+    layout = scan_layout.lay_out(TARGET, shape, 0, *case)
+    binary = compile_cubin(sources.unit_of(layout.source, {})[0])
+    assert all(name.encode() in binary for name, _, _ in layout.launches)

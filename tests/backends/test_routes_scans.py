@@ -20,6 +20,12 @@ KERNELS = (
 NEVER = 2**62
 
 
+@pytest.fixture(autouse=True)
+def at_once(retune):
+    """Scans run at the call, under their kernels' names."""
+    retune("scan", least_pending=NEVER)
+
+
 def wide(dtype):
     return np.dtype({"i": "int64", "u": "uint64", "c": "complex128"}.get(dtype.kind, "float64"))
 

@@ -1,5 +1,6 @@
 """What fuses, when pending work runs, and what waiting may cost."""
 
+import gc
 import math
 import os
 import subprocess
@@ -253,3 +254,33 @@ def test_an_unknown_fusion_setting_is_refused():
         text=True,
     )
     assert "GPKIT_FUSION must be 0, 1 or force" in done.stderr
+
+
+def test_planning_leaves_no_cycle_that_keeps_the_callers_arrays(pool, device):
+    def work():
+        x = dev(np.ones((300, 301), np.float32))
+        x[1:-1, 2:] = xp.roll(xp.reshape(x * 2, (301, 300)).T, 5)[2:, 2:]
+        evaluate(x)
+
+    get_backend(device).plans.clear()
+    gc.collect()
+    before = pool.in_use
+    gc.disable()
+    try:
+        work()
+        assert pool.in_use == before
+    finally:
+        gc.enable()
+
+
+def test_memory_that_only_a_cycle_of_the_program_keeps_is_freed_before_an_error(pool):
+    pool.limit = pool.in_use + (3 << 20)
+    gc.disable()
+    try:
+        for _ in range(4):
+            cycle = [dev(np.ones(1 << 18, np.float32))]
+            cycle += [cycle[0] + 1, cycle]
+            assert float(cycle[1][0]) == 2
+            del cycle
+    finally:
+        gc.enable()

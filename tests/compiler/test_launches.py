@@ -65,6 +65,10 @@ def small_products(xp, x, y):
     return (((a + 1) @ b) * 2,)
 
 
+def scanned(xp, x, y):
+    return (xp.cumulative_sum(x * y, axis=1) / 2 + y,)
+
+
 def nine_points(xp, x, _):
     parts = [x[i : N - 2 + i, j : N - 2 + j] for i in range(3) for j in range(3)]
     return (sum(parts[1:], parts[0]) / 9,)
@@ -104,6 +108,7 @@ def joined(xp, x, y):
         (forces, 1),
         (stacked, 1),
         (small_products, 1),
+        (scanned, 1),
         (nine_points, 1),
         (sine_and_cosine, 1),
         (views_of_pending, 1),

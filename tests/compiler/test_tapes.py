@@ -16,7 +16,7 @@ from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._compiler import interpreter, opcodes, tape
 from gpkit_xp._spec import folds, ops
-from gpkit_xp._spec.dtypes import NAMES, from_name
+from gpkit_xp._spec.dtypes import NAMES, code_of, from_name
 from gpkit_xp.extensions import evaluate, explain
 
 pytestmark = pytest.mark.devices("opencl", "cuda")
@@ -99,7 +99,7 @@ def test_every_op_has_the_bits_of_its_generated_kernel(interpreted, dtype):
     def work():
         results = {}
         for row, op in enumerate(ops.TABLE):
-            if row and op.interpreted and a.dtype in op.accepts:
+            if row and opcodes.has(op, code_of(dtype)):
                 operands = [condition] * op.has_condition + [
                     a,
                     counts if op.refuses_negative else b,
@@ -259,5 +259,5 @@ def test_a_copy_inside_another_function_is_interpreted_until_it_recurs(device, r
 
 @pytest.mark.devices("cpu")
 def test_the_first_level_compiles_for_cuda(device):
-    source = interpreter.source(opcodes.COMMON, TARGET, True)
-    assert interpreter.KERNEL.encode() in compile_cubin("#define GK_THREADS 256\n" + source)
+    source = interpreter.source(opcodes.COMMON, *tape.room_on(TARGET), True)
+    assert b"gk_tape" in compile_cubin("#define GK_THREADS 256\n" + source)

@@ -111,7 +111,7 @@ def test_an_exception_leaves_the_block_as_its_end_does(device, error):
 
 
 @on_gpu
-def test_ctrl_c_while_the_block_is_left_loses_no_write(device, monkeypatch):
+def test_ctrl_c_while_the_block_is_left_loses_no_write(device, compiled, monkeypatch):
     x = dev(VALUES)
     theirs, backend = Consumer(x), xp._core.backend_of(x)
 

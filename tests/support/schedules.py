@@ -10,7 +10,7 @@ from gpkit_xp._core import unwrap
 from gpkit_xp._core.flushing import key_of
 from gpkit_xp._runtime.tuning import HOPPER
 
-TARGET = Target(256, 48 << 10, 4096, 8, HOPPER.fusion, HOPPER.fold, HOPPER.tape)
+TARGET = Target(256, 132, 48 << 10, 4096, 8, True, HOPPER)
 
 
 def stored(*shape, dtype=np.float32):
@@ -18,8 +18,8 @@ def stored(*shape, dtype=np.float32):
     return xp.empty(shape, dtype=np.dtype(dtype))
 
 
-def steps_for(*arrays):
-    return plan_steps(decode(key_of([unwrap(x) for x in arrays])), TARGET)
+def steps_for(*arrays, target=TARGET):
+    return plan_steps(decode(key_of([unwrap(x) for x in arrays])), target)
 
 
 def calls_for(*arrays):

@@ -4,9 +4,9 @@
 //           every 32 tiles also publishes theirs, one level up, and so on. So what precedes tile t
 //           is one run of slots per base-32 digit of t, and warp k folds the run of digit k.
 //           Within a tile the parts are a vector, 2, 4, 8, 16 and 32 vectors, and a warp's share.
-// Requires: `slots` starts as zeros, and holds for each row `tiles` slots, then tiles / 32, and so
-//           on. A tile's index has at most LEVELS digits. Blocks start in the order of their
-//           index, as CUB assumes too.
+// Requires: clear_slots has run. A row has `span` words of slots: one slot for each of its tiles,
+//           which are the `segments`, then one for every 32, and so on. A tile's index has at most
+//           LEVELS digits. Blocks start in the order of their index, as CUB assumes too.
 // Keep:     the order of the fold is nested (see scan_fold.h) and depends on t alone, never on which
 //           tiles happen to be finished, nor on alignment. Publishing a level waits only for lower
 //           levels, so no chain of waits is longer than the number of levels.
@@ -16,10 +16,9 @@
 #include "portable/scan/scan_access.h"
 #include "portable/scan/group_scan.h"
 
-#define WARPS (THREADS / 32)
-#define WIDTH (16 / (u32)sizeof(Acc) < 4 ? 16 / (u32)sizeof(Acc) : 4)  // elements in a vector
+#define WARPS (GK_THREADS / 32)
 #define STEP (32 * WIDTH)
-#define TILE (THREADS * VECTORS * WIDTH)
+#define TILE (GK_THREADS * VECTORS * WIDTH)
 #define LINE (128 / (u32)sizeof(SOURCE))  // elements in a line of the cache
 #define MOST_POLLS (1u << 27)             // about a minute: a fault must not hang the GPU
 
@@ -35,12 +34,7 @@ GK_FN bool is_aligned(const T *pointer) {
     return (u64)pointer % alignof(Vector<T>) == 0;
 }
 
-// Beside LOAD and STORE, for WIDTH elements from a position at which they are aligned.
-#define CAN_LOAD_VECTOR(position) is_aligned(source + (position))
-#define LOAD_VECTOR(position) (*(const Vector<SOURCE> *)(source + (position)))
-#define CAN_STORE_VECTOR(position) is_aligned(out + (position))
-#define STORE_VECTOR(position, results) (*(Vector<RESULT> *)(out + (position)) = (results))
-#define PREFETCH(position) asm volatile("prefetch.global.L2 [%0];" ::"l"(source + (position)))
+GK_FN void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 // Each 64-bit word of a slot carries 32 bits of the value and its own mark, so no fence is needed.
 GK_FN void publish(volatile u64 *slot, Acc value) {
@@ -99,9 +93,16 @@ GK_FN void publish_levels(u64 *slots, u32 index, u32 count, Acc total, u32 lane)
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-scan_chained(RESULT *out, const SOURCE *source, u64 *slots, i64 n, i64 gap, u32 tiles,
-             i64 row_words) {
+GK_KERNEL(GK_THREADS) clear_slots(GK_PARAMETERS) {
+    BEGIN_SCAN(u64, slots)
+    const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
+    if (at < lines.outer * lines.span) slots[at] = 0;
+}
+
+extern "C" __global__ void __launch_bounds__(GK_THREADS, BLOCKS) scan_chained(GK_PARAMETERS) {
+    BEGIN_SCAN(u64, slots)
+    const i64 n = lines.n, gap = lines.gap;
+    const u32 tiles = (u32)lines.segments;
     __shared__ Acc warp_totals[WARPS], level_totals[LEVELS];
     const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     const u32 row = blockIdx.x / tiles, tile = blockIdx.x % tiles;
@@ -110,14 +111,15 @@ scan_chained(RESULT *out, const SOURCE *source, u64 *slots, i64 n, i64 gap, u32 
     // A thread's vectors start at `first` in the tile, and lie STEP elements apart.
     const u32 first = warp * VECTORS * STEP + lane * WIDTH;
     const i64 from = row * n + start + first, to = from + row * gap;
-    slots += row * row_words;
+    slots += row * lines.span;
 
     // Load.
     Acc values[VECTORS][WIDTH];
     if (length == TILE && CAN_LOAD_VECTOR(from)) {
         GK_UNROLL
         for (u32 v = 0; v < VECTORS; v++) {
-            const Vector<SOURCE> loaded = LOAD_VECTOR(from + v * STEP);
+            Vector<SOURCE> loaded;
+            LOAD_VECTOR(from + v * STEP, loaded);
             GK_UNROLL
             for (u32 k = 0; k < WIDTH; k++) values[v][k] = term(loaded.at[k]);
         }
@@ -129,7 +131,7 @@ scan_chained(RESULT *out, const SOURCE *source, u64 *slots, i64 n, i64 gap, u32 
         }
     }
     // Memory would idle while blocks wait for each other, so a later tile is sent for meanwhile.
-    for (u32 at = threadIdx.x * LINE; at < TILE && tile + AHEAD + 1 < tiles; at += THREADS * LINE) {
+    for (u32 at = threadIdx.x * LINE; at < TILE && tile + AHEAD + 1 < tiles; at += GK_THREADS * LINE) {
         PREFETCH(row * n + start + AHEAD * TILE + at);
     }
 

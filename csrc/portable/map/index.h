@@ -52,6 +52,12 @@ typedef struct { uint4 a, b, c, d; } gk_bits64;
         offset += (gk_offset)at[d_] * (known_ ? (access) != GK_REPEAT : GK_NUMBER((strides) + d_)); \
     }
 
+// A GK_FIND for the point `i`, which lies `at` these positions.
+#define GK_FIND_POINT(x, access, start, strides)                                            \
+    gk_offset offset = (access) == GK_FLAT ? (gk_offset)i : 0;                              \
+    if ((access) != GK_FLAT) GK_ADVANCE(offset, strides, at, 0, GK_NDIM, GK_INNER, access) \
+    offset += GK_NUMBER(start);
+
 // An index was checked when it was recorded. The bound is for one that a racing thread changed.
 GK_FN gk_offset gk_position(gk_offset index, gk_offset extent, bool is_signed) {
     return min((gk_index)(is_signed && index < 0 ? index + extent : index), (gk_index)extent - 1);

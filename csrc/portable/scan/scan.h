@@ -15,10 +15,6 @@
 #include "portable/scan/scan_access.h"
 
 typedef struct {
-    i64 outer, n, inner, gap, span, segments, digit_bits, lanes;
-} Lines;
-
-typedef struct {
     i64 outer, segment;
     i64 start, length;  // in `source`
 } Segment;
@@ -35,13 +31,12 @@ GK_FN Segment segment_at(Lines lines, i64 id) {
     return s;
 }
 
-// A part is the segments whose indices differ only below `digit`, and its total is in the place of
-// its last segment. A thread replaces the totals of the parts that differ only in `digit` by their
+// A part is the segments whose indices differ only below DIGIT, and its total is in the place of
+// its last segment. A thread replaces the totals of the parts that differ only in DIGIT by their
 // running fold, the last of which is the total of a part of the next digit.
-GK_KERNEL(GK_THREADS)
-scan_totals(GK_ARRAY(Acc, totals), Lines lines, i64 digit) {
-    GK_BIND(Acc, totals);
-    const i64 radix = (i64)1 << lines.digit_bits, part = (i64)1 << digit * lines.digit_bits;
+GK_KERNEL(GK_THREADS) scan_totals(GK_PARAMETERS) {
+    BEGIN_SCAN(Acc, totals)
+    const i64 radix = (i64)1 << lines.digit_bits, part = (i64)1 << DIGIT * lines.digit_bits;
     const i64 parts = lines.segments / part, runs = (parts + radix - 1) / radix;
     const i64 id = (i64)GK_GROUP * GK_THREADS + GK_THREAD, line = id / lines.inner;
     const i64 outer = line / runs, first = line % runs * radix;

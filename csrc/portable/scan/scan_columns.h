@@ -4,10 +4,8 @@
 
 #include "portable/scan/scan.h"
 
-GK_KERNEL(GK_THREADS)
-total_columns(GK_ARRAY(Acc, totals), GK_ARRAY(const SOURCE, source), Lines lines) {
-    GK_BIND(Acc, totals);
-    GK_BIND(const SOURCE, source);
+GK_KERNEL(GK_THREADS) total_columns(GK_PARAMETERS) {
+    BEGIN_SCAN(Acc, totals)
     const i64 id = (i64)GK_GROUP * GK_THREADS + GK_THREAD;
     const Segment s = segment_at(lines, id);
     if (s.outer >= lines.outer) return;
@@ -24,12 +22,8 @@ total_columns(GK_ARRAY(Acc, totals), GK_ARRAY(const SOURCE, source), Lines lines
     totals[id] = total;
 }
 
-GK_KERNEL(GK_THREADS)
-scan_columns(GK_ARRAY(RESULT, out), GK_ARRAY(const SOURCE, source), GK_ARRAY(const Acc, totals),
-             Lines lines) {
-    GK_BIND(RESULT, out);
-    GK_BIND(const SOURCE, source);
-    GK_BIND(const Acc, totals);
+GK_KERNEL(GK_THREADS) scan_columns(GK_PARAMETERS) {
+    BEGIN_SCAN(Acc, totals)
     // Backwards, because the end of `source` is what total_columns left in the cache.
     const i64 id = (i64)(GK_GROUPS - 1 - GK_GROUP) * GK_THREADS + GK_THREAD;
     const Segment s = segment_at(lines, id);

@@ -47,10 +47,8 @@ GK_FN Before fold_tile(GK_LOCAL const Acc *tile, u32 first, u32 end, u32 lane,
     return before;
 }
 
-GK_KERNEL(GK_THREADS)
-total_rows(GK_ARRAY(Acc, totals), GK_ARRAY(const SOURCE, source), Lines lines) {
-    GK_BIND(Acc, totals);
-    GK_BIND(const SOURCE, source);
+GK_KERNEL(GK_THREADS) total_rows(GK_PARAMETERS) {
+    BEGIN_SCAN(Acc, totals)
     GK_SHARED Acc tile[PADDED(TILE)];
     GK_SHARED Acc scratch[2 * GK_THREADS];
     const Segment s = segment_at(lines, GK_GROUP);
@@ -70,12 +68,8 @@ total_rows(GK_ARRAY(Acc, totals), GK_ARRAY(const SOURCE, source), Lines lines) {
     if (GK_THREAD == 0) totals[GK_GROUP] = total;
 }
 
-GK_KERNEL(GK_THREADS)
-scan_rows(GK_ARRAY(RESULT, out), GK_ARRAY(const SOURCE, source), GK_ARRAY(const Acc, totals),
-          Lines lines) {
-    GK_BIND(RESULT, out);
-    GK_BIND(const SOURCE, source);
-    GK_BIND(const Acc, totals);
+GK_KERNEL(GK_THREADS) scan_rows(GK_PARAMETERS) {
+    BEGIN_SCAN(Acc, totals)
     GK_SHARED Acc tile[PADDED(TILE)];
     GK_SHARED Acc scratch[2 * GK_THREADS];
     const u32 lanes = (u32)lines.lanes, most = GK_THREADS / lanes, row = GK_THREAD / lanes;

@@ -17,11 +17,8 @@
         GK_UNROLL for (i32 k = 0; k < ITEMS; k++) if (k < (i32)(rows)) statement;        \
     }
 
-GK_KERNEL(GK_THREADS)
-scan_strips(GK_ARRAY(RESULT, out), GK_ARRAY(const SOURCE, source), GK_ARRAY(const Acc, unused),
-            Lines lines) {
-    GK_BIND(RESULT, out);
-    GK_BIND(const SOURCE, source);
+GK_KERNEL(GK_THREADS) scan_strips(GK_PARAMETERS) {
+    BEGIN_SCAN(Acc, unused)
     GK_SHARED Acc totals[2][BANDS][STRIP];
     const u32 band = GK_THREAD / STRIP, column = GK_THREAD % STRIP;
     const Segment s = segment_at(lines, (i64)GK_GROUP * STRIP + column);

@@ -13,6 +13,7 @@ from ..._runtime.primitives.selection import Selection
 from ..._runtime.primitives.sorts import Sorts
 from ..._runtime.primitives.transforms import Transforms
 from ..gpu.sampling import GpuSampling
+from ..gpu.scans import GpuScans
 from ..gpu.selection import GpuSelection
 from .control import CudaControl
 from .fft.transforms import CudaTransforms
@@ -22,7 +23,6 @@ from .linalg.factorizations import CudaFactorizations
 from .matmul.linear import CudaLinear
 from .matmul.products import CudaProducts
 from .norms import CudaNorms
-from .scans import CudaScans
 from .sorts import CudaSorts
 
 PRIMITIVES: Primitives = {
@@ -34,7 +34,7 @@ PRIMITIVES: Primitives = {
     Norms: CudaNorms,
     Products: CudaProducts,
     Sampling: GpuSampling,
-    Scans: CudaScans,
+    Scans: GpuScans,
     Selection: GpuSelection,
     Sorts: CudaSorts,
     Transforms: CudaTransforms,

@@ -76,17 +76,21 @@ class KernelBackend(Backend):
     def target(self) -> Target:
         """What the compiler needs to know of the device."""
         limits = self.local_memory, self.parameter_bytes, self.array_bytes
-        tuning = self.tuning
-        return Target(self.group_size, *limits, tuning.fusion, tuning.fold, tuning.tape)
+        return Target(
+            self.group_size, self.compute_units, *limits, self.kind == "cuda", self.tuning
+        )
 
     def new_interpreter(self) -> tape.Interpreter:
-        return tape.Interpreter(self.target, self.tuning, self.compute_units)
+        return tape.Interpreter(self.target)
 
-    def load_interpreter(self, level: int, wait: bool) -> bool:
+    def interpreter_source(self, level: int) -> str:
+        """Return the source of the interpreting kernel of `level`."""
         from ..._compiler import interpreter
 
-        source = interpreter.source(level, self.target, self.has_float64)
-        kernel = self.generated_kernel(source, interpreter.KERNEL, wait)
+        return interpreter.source(level, *tape.room_on(self.target), self.has_float64)
+
+    def load_interpreter(self, level: int, wait: bool) -> bool:
+        kernel = self.generated_kernel(self.interpreter_source(level), "gk_tape", wait)
         if kernel is not None:
             tape.install(self, level, kernel)
         return kernel is not None

@@ -7,7 +7,8 @@ them. This one says for which dtypes, and in what order they are built.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
-from ..._compiler.sources import Source, Variant, variant
+from ..._compiler import opcodes, scan_layout
+from ..._compiler.sources import Source, Variant
 from ..._spec.dtypes import (
     DType,
     bool_,
@@ -19,19 +20,8 @@ from ..._spec.dtypes import (
     int32,
     int64,
     uint8,
-    uint64,
 )
-from . import (
-    gather_scatter,
-    histogram,
-    products,
-    radix_select,
-    sampling,
-    scans,
-    scatter_add,
-    selection,
-    sorts,
-)
+from . import gather_scatter, histogram, products, radix_select, sampling, scatter_add, selection, sorts
 from .backend import KernelBackend
 
 Lister: TypeAlias = Callable[[KernelBackend], Iterable[Source]]
@@ -54,38 +44,24 @@ def each(lister: Callable[..., Iterable[Source]], dtypes: Iterable[DType], **mor
     return list_all
 
 
-def scan_arithmetics(source: DType, op: str) -> Iterator[tuple[DType, str]]:
-    """Yield the result and the op of each way in which `source` is scanned by default."""
-    result = {"b": int64, "i": int64, "u": uint64}.get(source.kind, source)
-    yield result, op
-    if op == "multiply" and source.kind == "f":
-        yield result, scans.SCALED
-
-
 def _scan_variants(backend: KernelBackend, source: DType, op: str) -> Iterator[Variant]:
-    tuning, threads = backend.tuning.scan, backend.group_size
-    kinds = [(kind, threads) for kind in ("rows", "columns", "strips")]
-    kinds.append(("strips", threads * tuning.wide_strip_scale))
-    for result, arithmetic in scan_arithmetics(source, op):
-        for kind, threads in kinds:
-            yield variant(
-                f"portable/scan/scan_{kind}.h",
-                **scans.arithmetic(source, result, arithmetic),
-                GK_THREADS=threads,
-                ITEMS=scans.items_of(scans.carrier(result, arithmetic), tuning),
-                DIGITS=scans.DIGITS,
-                DEPTH=tuning.column_loads,
-                BANDS=backend.group_size // tuning.strip_columns,
-            )
+    return scan_layout.variants(backend.target, source, op)
+
+
+def _interpreter(level: int) -> Lister:
+    return lambda backend: [backend.interpreter_source(level)]
 
 
 PARTS: list[Part] = [
+    (0, _interpreter(opcodes.COMMON)),
+    (0, _interpreter(opcodes.REAL)),
     (1, each(selection.variants, USUAL)),
     (1, each(sorts.variants, USUAL)),
     (1, each(histogram.variants, [int64])),
     (2, each(gather_scatter.variants, [int64])),
     (3, each(sampling.variants, REAL)),
     (3, each(_scan_variants, [*USUAL, bool_], op="add")),
+    (4, _interpreter(opcodes.COMPLEX)),
     (4, each(selection.variants, [*REAL, *COMPLEX])),
     (4, each(sorts.variants, [*REAL, bool_])),
     (4, each(sorts.variants, REAL, descending=True)),

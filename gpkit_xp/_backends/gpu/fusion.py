@@ -65,10 +65,12 @@ def _bind(backend: KernelBackend, draft: list[StepPlan], wait: bool) -> tuple[St
     steps = []
     for at, step in enumerate(draft):
         launches = []
-        for source, name, groups, arrays, job, scalars in step.calls:
+        for source, name, groups, arrays, job, scalars, threads in step.calls:
             kernel = kernels[source, name]
             assert kernel is not None
-            launches.append(Launch(kernel, groups, backend.group_size, arrays, job, scalars))
+            launches.append(
+                Launch(kernel, groups, threads or backend.group_size, arrays, job, scalars)
+            )
         done = [value for value in step.inputs + step.inlined if last_step[value] == at]
         summary = (step.name, step.nbytes, step.ops, step.is_wanted)
         steps.append(

@@ -18,7 +18,7 @@ from .algorithms import (
     SortTuning,
     TransferTuning,
 )
-from .compiler import FoldTuning, FusionTuning, TapeTuning
+from .compiler import FoldTuning, FusionTuning, MapTuning, TapeTuning
 from .linalg import BatchedTuning, GramQrTuning, SolverTuning
 from .norms import NormTuning
 from .products import (
@@ -39,6 +39,7 @@ class Tuning(NamedTuple):
     group_size: int = 256  # threads in the usual group. A backend reads it once, when it starts
 
     fusion: FusionTuning = FusionTuning()
+    map: MapTuning = MapTuning()
     fold: FoldTuning = FoldTuning()
     tape: TapeTuning = TapeTuning()
     scan: ScanTuning = ScanTuning()

@@ -6,6 +6,9 @@ from typing import NamedTuple
 class ScanTuning(NamedTuple):
     """Running sums and products. A line is one row or column; it may be cut into segments."""
 
+    # A scan of so many elements waits, to fuse with its neighbours. A smaller one would gain less
+    # than its planning costs.
+    least_pending: int = 1 << 19
     # Cutting lines fills the device, and costs a second read. They are cut into so many groups,
     groups_per_unit: int = 32
     # but only if whole lines would give less than one part in this many of them.

@@ -20,6 +20,7 @@ class FusionTuning(NamedTuple):
     most_operands: int = 96
     most_pieces: int = 64
     most_folds: int = 9
+    most_slots_in_scan: int = 100
     # An axis this short can be unrolled, so that one thread has all its elements. Where it is
     # innermost, neighbouring threads then load far apart, so the bound is lower.
     longest_unrolled: int = 16
@@ -27,6 +28,21 @@ class FusionTuning(NamedTuple):
     most_unrolled: int = 36  # elements, over all the unrolled axes
     least_unrolling: int = 128  # threads; smaller arrays do not repay a kernel for their shape
     most_inlined_updates: int = 12  # of small regions in a row; more are written in place
+
+
+class MapTuning(NamedTuple):
+    """How threads share the points of a map."""
+
+    batch: int = 8  # the most single elements of each operand that a thread has in flight
+    # A thread takes as many points at once as these allow.
+    held_bytes: int = 256
+    copied_instructions: int = 256
+    round_points: int = 1 << 20  # that the pieces of a launch do together before they all move on
+    minor_share: int = 16  # a body with this many times fewer points than the largest is rolled
+    least_row: int = 128  # elements from which padding a row to whole sectors is worth it
+    row_batch: int = 8  # the most rows that a thread then takes
+    tile_unroll: int = 16  # elements of a tile for each thread, if one 4-byte input is transposed
+    tile_bytes: int = 24  # the most that the transposed inputs may take for each element
 
 
 class FoldTuning(NamedTuple):
