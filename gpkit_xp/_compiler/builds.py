@@ -19,7 +19,7 @@ from operator import attrgetter
 from queue import Empty, SimpleQueue
 
 from . import worker_process
-from .worker import Order
+from .worker import Order, PlanOrder
 from .worker_process import WorkerLost, WorkerProcess
 
 MAX_CHAINS = 64  # in the queue. The coldest is dropped, and comes back if it is asked for again
@@ -37,7 +37,7 @@ class Build:
 
     def __init__(
         self,
-        order: Order | None,
+        order: Order | PlanOrder | None,
         compile_here: Callable[[], object],
         on_done: Callable[["Build"], None],
     ) -> None:

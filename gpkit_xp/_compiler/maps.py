@@ -11,13 +11,13 @@ from typing import NamedTuple
 from .._spec.shapes import ceil_div, ceil_pow2, floor_pow2, round_up
 from . import sources
 from .axes import Axis, collapse, divider
+from .drafts import Call
 from .facts import Facts
 from .lowering import Code
 from .programs import Program, Store, is_wide
 from .writer import (
     VECTOR_BYTES,
     Access,
-    Call,
     Writer,
     accesses_along,
     most_copies,

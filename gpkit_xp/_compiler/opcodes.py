@@ -54,7 +54,7 @@ def operand_of(op: ops.Op, promoted: int) -> int:
 
 def has(op: ops.Op, promoted: int) -> bool:
     """Whether some level can apply `op` in this dtype."""
-    is_long = op in ops.SPECIAL and _is_in(dtypes.COMPLEX, promoted)
+    is_long = _is_in(dtypes.COMPLEX, promoted) and op.slots > ops.DIVISION and op.name != "exp"
     return op.interpreted and _is_in(op.accepts, promoted) and not is_long
 
 

@@ -1,35 +1,27 @@
 """From the key of a graph to the launches of each of its steps."""
 
 import math
-from typing import NamedTuple
 
 from . import maps, reductions, scans
+from .drafts import Draft, StepPlan
 from .facts import Facts
 from .graph import Flag, Graph, Kind
 from .lowering import Code
 from .programs import Program, program_of
-from .schedule import Output, Task, schedule
+from .schedule import Task, schedule
+from .sources import Source
 from .target import Target
-from .writer import Call
 
 
-class StepPlan(NamedTuple):
-    """Launches that together store some values. Values are numbered as in the graph."""
-
-    name: str
-    calls: list[Call]
-    scratch: list[int]  # bytes
-    outputs: list[Output]
-    inputs: list[int]
-    inlined: list[int]
-    ops: tuple[str, ...]
-    nbytes: int  # that it moves, each element counted once
-    is_wanted: bool  # rather than stored for the sake of later steps
-
-
-def plan_steps(graph: Graph, target: Target) -> list[StepPlan]:
+def plan_steps(graph: Graph, target: Target) -> Draft:
     """Schedule `graph`, and write its kernels. It may raise `Unschedulable`."""
-    return [_plan_step(task) for task in schedule(graph, target)]
+    draft = [_plan_step(task) for task in schedule(graph, target)]
+    texts: dict[Source, Source] = {}  # steps that share a kernel then share its source
+    for step in draft:
+        step.calls[:] = [
+            c._replace(source=texts.setdefault(c.source, c.source)) for c in step.calls
+        ]
+    return draft
 
 
 def _plan_step(task: Task) -> StepPlan:

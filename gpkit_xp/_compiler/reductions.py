@@ -11,12 +11,13 @@ from typing import NamedTuple
 from .._spec.dtypes import DType, c_type
 from .._spec.shapes import ceil_div, ceil_pow2, floor_pow2
 from . import fold_layout, fold_order, sources
+from .drafts import Call
 from .facts import Facts
 from .fold_layout import varies_along_row
 from .fold_order import FoldOrder
 from .lowering import Code
 from .programs import Program, Store, is_wide
-from .writer import Access, Call, Writer, accesses_along, most_copies, moves_vectors, starts_of
+from .writer import Access, Writer, accesses_along, most_copies, moves_vectors, starts_of
 
 _STATES_IN, _STATES_OUT = ~0, ~1  # the scratch that a launch reads, and that it writes
 _HELD_STATE_BYTES = 112  # that a thread has of all its columns

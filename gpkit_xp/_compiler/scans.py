@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from . import maps, scan_layout, sources
 from .affine import Form
 from .axes import Axis, collapse
+from .drafts import Call
 from .facts import Facts
 from .graph import Value
 from .lowering import Code
 from .programs import Program, Store, is_wide, pruned
 from .scan_layout import Layout
-from .writer import Access, Call, Writer, moves_vectors, starts_of
+from .writer import Access, Writer, moves_vectors, starts_of
 
 _SCRATCH = ~0
 

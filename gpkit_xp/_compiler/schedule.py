@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from . import checks
 from .affine import NotAffine
+from .drafts import Output
 from .facts import Facts
 from .graph import Flag, Graph, Kind
 from .groups import Group, domain_of
@@ -20,13 +21,6 @@ from .target import Target
 
 _FAILURES = (NotAffine, TooLarge, Conflict)
 _SMALL = 1 << 18  # points; so few are worth a shared launch even if they share no data
-
-
-class Output(NamedTuple):
-    """A value that a kernel stores, and the value whose memory it takes over, if any."""
-
-    value: int
-    donor: int | None
 
 
 class Task(NamedTuple):

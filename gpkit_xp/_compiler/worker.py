@@ -1,7 +1,7 @@
-"""What a worker process does: it takes orders from its parent, and builds each into the cache.
+"""What a worker process does: it takes orders from its parent, and fills each into the cache.
 
 It starts without the package's `__init__` and without site-packages, so this module and those that
-it imports use the standard library alone.
+it imports use the standard library alone. Only an order to plan brings in NumPy.
 """
 
 import contextlib
@@ -25,8 +25,17 @@ class Order(NamedTuple):
     key: str
 
 
+class PlanOrder(NamedTuple):
+    """One run of the scheduler."""
+
+    graph: bytes  # its key
+    target: bytes  # pickled, because its class can be imported only with the parent's `path`
+    path: tuple[str, ...]
+    cache_root: str
+
+
 def serve(niceness: int) -> None:
-    """Answer each order with a binary or with `Rejected`, until the parent ends."""
+    """Answer each order with a binary, a pickled draft or `Rejected`, until the parent ends."""
     with contextlib.suppress(OSError):
         os.nice(niceness)
         with open("/proc/self/oom_score_adj", "w") as score:
@@ -40,8 +49,23 @@ def serve(niceness: int) -> None:
             return
 
 
-def _fill(order: Order) -> bytes | nvrtc.Rejected:
+def _fill(order: Order | PlanOrder) -> bytes | nvrtc.Rejected:
     os.environ["GPKIT_CACHE_DIR"] = order.cache_root
+    return _plan(order) if isinstance(order, PlanOrder) else _compile(order)
+
+
+def _plan(order: PlanOrder) -> bytes | nvrtc.Rejected:
+    sys.path[:] = order.path
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        from . import drafts
+
+        return drafts.make_and_store(order.graph, pickle.loads(order.target))
+    except Exception as error:
+        return nvrtc.Rejected(repr(error))
+
+
+def _compile(order: Order) -> bytes | nvrtc.Rejected:
     with cache.claim(order.key, _PATIENCE) or contextlib.nullcontext():
         binary = cache.load(order.key)
         if binary is None:

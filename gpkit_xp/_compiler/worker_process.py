@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._spec.errors import CompileError
 from . import nvrtc
-from .worker import Order
+from .worker import Order, PlanOrder
 
 # An empty module stands for the package, whose `__init__` would import NumPy. The user's script is
 # never imported, so it needs no `__main__` guard.
@@ -39,7 +39,7 @@ class WorkerProcess:
         self._environment = environment
         self._process: subprocess.Popen[bytes] | None = None
 
-    def build(self, order: Order) -> bytes:
+    def build(self, order: Order | PlanOrder) -> bytes:
         """Return the binary for `order`, or raise `CompileError` or `WorkerLost`."""
         for _ in range(2):
             try:
@@ -60,7 +60,7 @@ class WorkerProcess:
                 process.kill()
             _processes.discard(process)
 
-    def _ask(self, order: Order) -> bytes | nvrtc.Rejected:
+    def _ask(self, order: Order | PlanOrder) -> bytes | nvrtc.Rejected:
         if self._process is None:
             # It shares no pipe with the parent's reader, who would wait for it, and no terminal
             # signal reaches its process group.

@@ -8,7 +8,7 @@ macros mean.
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._runtime.tuning.compiler import MapTuning
 from .._spec import dtypes, ops
@@ -16,6 +16,7 @@ from .._spec.dtypes import DType, c_type
 from .._spec.shapes import ceil_div, floor_pow2
 from . import fold_source, sources
 from .axes import Axis, divider
+from .drafts import Call
 from .graph import Graph
 from .lowering import Code, Instruction
 from .programs import Program, Store
@@ -32,20 +33,6 @@ class Access(IntEnum):
     REPEAT = 2
     STRIDED = 3
     TRANSPOSED = 4
-
-
-class Call(NamedTuple):
-    """One launch, of a kernel that may not be built yet."""
-
-    source: sources.Source
-    name: str
-    groups: int
-    arrays: tuple[int | None, ...]  # each a value, `~k` for scratch k, or None for a null pointer
-    job: bytes
-    scalars: tuple[
-        tuple[int, int, int], ...
-    ]  # an argument's position, its place in `job`, its size
-    threads: int = 0  # in a group, if not as many as usual
 
 
 def accesses_along(axis: Axis) -> list[Access]:

@@ -36,7 +36,7 @@ cdef class Numbers:
 
 @cython.final
 cdef class Launch:
-    """One kernel of a step. The arguments are those of `_compiler.writer.Call`."""
+    """One kernel of a step. The arguments are those of `_compiler.drafts.Call`."""
 
     def __init__(self, Kernel kernel not None, groups, threads, arrays, bytes job, scalars):
         if len(arrays) >= MAX_ARGUMENTS or len(job) > 8 * MAX_JOB_WORDS:

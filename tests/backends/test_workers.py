@@ -300,3 +300,37 @@ def test_a_module_is_unloaded_after_its_last_holder_and_a_wait_for_the_device(fr
     assert live("device_syncs") - syncs <= 10_000 // cuda._MOST_UNUSED
     """
     assert run(program(code), **fresh).splitlines() == ["11 0", "1", "0"]
+
+
+PLANNED = """
+from unittest import mock
+from gpkit_xp._backends import get_backend
+from gpkit_xp._compiler import drafts
+
+def run(length):
+    with E.explain() as report:
+        y = x
+        for _ in range(length):
+            y = y * 2 - x
+    return {step.name for step in report.kernels}
+
+x, backend = xp.empty(1 << 20), get_backend(None)
+backend.tuning = backend.tuning._replace(tape=backend.tuning.tape._replace(enabled=False))
+run(1)
+with mock.patch.object(drafts, "make", wraps=drafts.make) as make:
+    for _ in range(2):
+        run(%d)
+    backend.finish_builds()
+    launches = E.counters()["launches"]
+    run(%d)
+    print(E.counters()["launches"] - launches, sum(len(c.args[0]) > 200 for c in make.mock_calls))
+"""
+
+
+def test_a_long_graph_is_planned_by_a_worker_and_a_short_one_at_once(stub, tmp_path):
+    environment = stub | {"GPKIT_CACHE_DIR": tmp_path}
+    assert run(PLANNED % (20, 20), **environment) == "1 0\n"
+    assert run(PLANNED % (3, 3), **environment) == "1 1\n"
+    # The next process finds the draft in the cache, so the second run is already fused.
+    early = PLANNED.replace("range(2)", "range(1)").replace("backend.finish_builds()", "pass")
+    assert run(early % (20, 20), **environment) == "1 0\n"

@@ -20,6 +20,7 @@ class Architecture(KernelBackend):
     """The part of a CUDA backend that needs no driver. On its own it can only `warm` the cache."""
 
     kind = "cuda"
+    compute_units = 1  # until a driver says how many; no source depends on it
     local_memory = 48 << 10
     parameter_bytes = 4096
     array_bytes = 8

@@ -155,10 +155,19 @@ class KernelBackend(Backend):
         """Return the program for `source`: from memory, disk or the compiler."""
         return self._find_programs([source], True)[source]
 
+    def build_ahead(self, wanted: Iterable[Source]) -> None:
+        """Queue those of `wanted` that are not in the cache. Any thread may call this."""
+        for source in wanted:
+            if self._builds.get(source) is None and not cache.has(self._unit_of(source)[2]):
+                build = self._new_build(source, self._note_chain)
+                self._builds.keep(source, build)
+                self.build_queue.submit(build)
+
     def finish_builds(self) -> None:
         """Wait for the kernels that were asked for without `wait`."""
         if self._build_queue is not None:
             self._build_queue.finish()
+            self._build_queue.finish()  # the kernels of the graphs that were being planned
         self._report_failures()
 
     def warm(self) -> Iterator[tuple[int, int]]:

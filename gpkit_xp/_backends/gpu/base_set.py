@@ -21,7 +21,16 @@ from ..._spec.dtypes import (
     int64,
     uint8,
 )
-from . import gather_scatter, histogram, products, radix_select, sampling, scatter_add, selection, sorts
+from . import (
+    gather_scatter,
+    histogram,
+    products,
+    radix_select,
+    sampling,
+    scatter_add,
+    selection,
+    sorts,
+)
 from .backend import KernelBackend
 
 Lister: TypeAlias = Callable[[KernelBackend], Iterable[Source]]

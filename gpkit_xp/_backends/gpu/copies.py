@@ -30,9 +30,14 @@ class Copy:
         self._runs += 1
         self._tape = self._tape or _tape_for(backend, target, source)
         if self._tape is None or tape.is_worth_compiling(backend, self._runs, target.size):
-            from . import fusion  # the compiler waits until there is something to compile
+            # The compiler is imported only when there is something to compile.
+            from ..._compiler.copy_graph import copy_graph
+            from ..._compiler.plan import plan_steps
+            from .fusion import bind
 
-            fusion.prepare_copy(self._plan, target, source, wait=self._tape is None)
+            plan = self._plan
+            plan.draft = plan.draft or plan_steps(copy_graph(target, source), backend.target)
+            plan.steps = bind(backend, plan.draft, wait=self._tape is None)
         return self._plan.steps[0] if self._plan.steps else cast("Step", self._tape)
 
 

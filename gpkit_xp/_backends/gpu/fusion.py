@@ -1,62 +1,69 @@
-"""Has the compiler plan a graph for a device, and binds the plan's steps to built kernels."""
+"""Gets the draft of a graph from the cache or the compiler, and binds its steps to kernels."""
 
-from typing import cast
+import pickle
+import sys
+from functools import partial
+from typing import TYPE_CHECKING
 
-from ..._compiler.graph import Argument, Flag, Graph, Kind, Read, Value, decode
-from ..._compiler.plan import StepPlan, plan_steps
-from ..._compiler.schedule import Unschedulable
+from ..._compiler import cache, drafts
+from ..._compiler.drafts import Draft
 from ..._runtime.steps import Launch, Plan, Step
-from ..._runtime.view import Scalar, View
 from .backend import KernelBackend
+
+if TYPE_CHECKING:
+    from ..._compiler.builds import Build
 
 
 def prepare(backend: KernelBackend, plan: Plan, key: bytes, wait: bool) -> None:
-    """Do what `Backend.prepare` does."""
-    draft: list[StepPlan] | None = plan.draft
-    if draft is None:
-        try:
-            draft = plan.draft = plan_steps(decode(key), backend.target)
-        except Unschedulable:
-            plan.is_refused = True
-            return
-    steps = _bind(backend, draft, wait)
-    if steps is not None:
-        plan.steps, plan.draft = steps, None
+    """Do what `Backend.prepare` does. Until a worker has planned it, the draft is that build."""
+    if not isinstance(plan.draft, list):
+        plan.draft = _draft_for(backend, key, plan.draft, wait)
+    if isinstance(plan.draft, list):
+        plan.is_refused = not plan.draft
+        plan.steps = bind(backend, plan.draft, wait) or None
+        plan.draft = None if plan.steps else plan.draft
 
 
-def prepare_copy(plan: Plan, target: View, source: View | Scalar, wait: bool) -> None:
-    """Do the same for setting views like `target` to views or scalars like `source`."""
-    backend = cast("KernelBackend", target.backend)
-    plan.draft = plan.draft or plan_steps(_copy_graph(target, source), backend.target)
-    plan.steps = _bind(backend, plan.draft, wait)
-
-
-def _copy_graph(target: View, source: View | Scalar) -> Graph:
-    graph, dtype = [_stored(target)], target.dtype
-    operand: Read | Argument
-    if isinstance(source, View):
-        graph.append(_stored(source))
-        operand = Read(1, 0, source.broadcast(target.shape).strides)
-    else:
-        operand = Argument(0, source.dtype)
-    patch = graph[0]._replace(
-        kind=Kind.UPDATE,
-        flags=Flag.WANTED | Flag.SOLE_HEIR | Flag.PATCH,
-        promoted=dtype,
-        result=dtype,
-        shape=target.shape,
-        operands=(operand,),
-        region=Read(0, 0, target.strides),
+def _draft_for(
+    backend: KernelBackend, key: bytes, build: "Build | None", wait: bool
+) -> "Draft | Build":
+    target = backend.target
+    if len(key) < target.fusion.least_remembered_key:
+        return drafts.make(key, target)
+    pickled = cache.load(drafts.key_of(key, target)) if build is None else build.outcome
+    if (
+        pickled is None
+        and not wait
+        and backend.builds_in_workers
+        and backend.build_queue.has_workers
+    ):
+        build = build or _planning(backend, key)
+        backend.build_queue.submit(build)
+        return build
+    # If a worker has failed, planning here raises its error, or shows that it was the worker's own.
+    draft: Draft = pickle.loads(
+        pickled if isinstance(pickled, bytes) else drafts.make_and_store(key, target)
     )
-    return [*graph, patch]
+    return draft
 
 
-def _stored(view: View) -> Value:
-    span = sum(abs(stride) * (n - 1) for n, stride in zip(view.shape, view.strides, strict=True))
-    return Value(Kind.STORED, view.dtype, span + 1, misalignment=view.address % 16)
+def _planning(backend: KernelBackend, key: bytes) -> "Build":
+    from ..._compiler.builds import Build
+    from ..._compiler.worker import PlanOrder
+
+    def start_kernels(build: Build) -> None:
+        if isinstance(build.outcome, bytes):
+            draft: Draft = pickle.loads(build.outcome)
+            backend.build_ahead({call.source for step in draft for call in step.calls})
+        backend.builds_done += 1
+
+    target = backend.target
+    order = PlanOrder(key, pickle.dumps(target), tuple(sys.path), str(cache.directory().parent))
+    return Build(order, partial(drafts.make_and_store, key, target), start_kernels)
 
 
-def _bind(backend: KernelBackend, draft: list[StepPlan], wait: bool) -> tuple[Step, ...] | None:
+def bind(backend: KernelBackend, draft: Draft, wait: bool) -> tuple[Step, ...] | None:
+    """Return the steps of `draft`, or without `wait` None if a kernel is not built yet."""
     names = list(dict.fromkeys((call.source, call.name) for step in draft for call in step.calls))
     kernels = dict(zip(names, backend.generated_kernels(names, wait), strict=True))
     if None in kernels.values():

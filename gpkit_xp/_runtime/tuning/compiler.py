@@ -28,6 +28,8 @@ class FusionTuning(NamedTuple):
     most_unrolled: int = 36  # elements, over all the unrolled axes
     least_unrolling: int = 128  # threads; smaller arrays do not repay a kernel for their shape
     most_inlined_updates: int = 12  # of small regions in a row; more are written in place
+    # A graph whose key has fewer bytes is planned at once: that is quicker than any other way.
+    least_remembered_key: int = 400
 
 
 class MapTuning(NamedTuple):
