@@ -4,6 +4,7 @@ import importlib
 import math
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -144,11 +145,13 @@ class Ours(Library):
         if self.kind == "cpu":
             return
         # A chain is built once it recurs, and longer chains may appear once it is built.
-        for repeats in range(1, 10):
-            compiles = self.backend.compiles
+        for rounds in range(1, 12):
+            compiles, deadline = self.backend.compiles, time.perf_counter() + 0.002
             call()
+            while time.perf_counter() < deadline:  # a small call has to recur often
+                call()
             self.backend.finish_builds()
-            if repeats >= 3 and self.backend.compiles == compiles:
+            if rounds >= 5 and self.backend.compiles == compiles:
                 break
         call()
 

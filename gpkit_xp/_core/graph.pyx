@@ -34,7 +34,7 @@ cdef Node new_node(Kind kind, int op, int promoted, int arity, object a, object 
 
 @cython.final
 @cython.no_gc
-@cython.freelist(256)
+@cython.freelist(512)
 cdef class Node:
     """One recorded call. `_compiler.graph.Value` says what the fields mean."""
 

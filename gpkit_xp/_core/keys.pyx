@@ -1,3 +1,4 @@
+# cython: boundscheck=False, wraparound=False
 """Finds the pending work behind some buffers, and writes it as a key.
 
 The key is all that the scheduler gets to see; `_compiler.graph.decode` reads it. It leaves out what
@@ -70,7 +71,8 @@ cdef Selection select_work(Runtime runtime, list targets):
     sort_by_order(pending)
     runtime.epoch += 1
     selection.epoch, selection.stored = runtime.epoch, len(stored)
-    selection.buffers = stored + pending
+    stored.extend(pending)
+    selection.buffers = stored
     selection.scalars = []
     settle_updates(selection, visit)
     write_key(selection, visit)

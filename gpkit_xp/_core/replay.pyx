@@ -1,3 +1,4 @@
+# cython: boundscheck=False, wraparound=False
 """Runs the steps of a plan on the buffers of a graph.
 
 Each step first does all that may call Python: it allocates, and orders streams. Then it launches

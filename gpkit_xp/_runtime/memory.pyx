@@ -32,7 +32,7 @@ cdef class Block:
 
 @cython.final
 @cython.no_gc
-@cython.freelist(64)
+@cython.freelist(512)
 cdef class Buffer:
     """The memory behind some arrays. It returns to its pool when the last of them dies."""
 

@@ -119,7 +119,7 @@ cdef View view_for(Role role, Buffer buffer, int64_t offset, dtype, shape, strid
 
 @cython.final
 @cython.no_gc
-@cython.freelist(64)
+@cython.freelist(1024)
 cdef class View:
     """Where the elements of an array lie in a buffer. It never changes once it is made."""
 

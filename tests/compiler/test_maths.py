@@ -380,3 +380,14 @@ def test_every_cast_compiles_for_cuda(arch):
     kernels += [render_cast("narrow", dtypes.float64, dtypes.float16)]
     kernels += [render_op("choose", "where", dtypes.complex64)]
     assert compile_cubin(program_source(kernels), arch=arch, options=()).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_common_exponents_are_accurate_inside_and_outside_the_range_of_their_short_cuts(
+    device, dtype
+):
+    a = np.geomspace(1e-9 / 2, 1e9 * 2, 999).astype(dtype)
+    for exponent in (-2, -1.5, -0.5, 1.5, 4):
+        exact = a.astype(np.longdouble) ** np.longdouble(exponent)
+        error = abs(host(dev(a) ** exponent) / exact - 1) / np.finfo(dtype).eps
+        assert error.max() <= 3, exponent

@@ -91,6 +91,13 @@ GK_COLD R gk_general_pow(R a, R b) {
     if (b == 0.5) return a == -R_INF ? R_INF : sqrt(a) + 0.0;
     if (b == 1.0) return a;
     if (b == -1.0) return 1.0 / a;
+    if (a > 0.000000001 && a < 1000000000.0) {  // no step overflows, and each rounds correctly
+        if (b == -1.5) return 1.0 / (a * sqrt(a));
+        if (b == 1.5) return a * sqrt(a);
+        if (b == -0.5) return 1.0 / sqrt(a);
+        if (b == -2.0) return 1.0 / (a * a);
+        if (b == 4.0) return (a * a) * (a * a);
+    }
     return pow(a, b);
 }
 
