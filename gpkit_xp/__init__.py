@@ -117,17 +117,20 @@ from ._api.elementwise import (
 from ._api.exchange import from_dlpack
 from ._api.indexing import take, take_along_axis
 from ._api.inspection import __array_namespace_info__
-from ._api.joining import concat, roll, stack, tile
 from ._api.manipulation import (
     broadcast_arrays,
     broadcast_shapes,
     broadcast_to,
+    concat,
     expand_dims,
     flip,
     moveaxis,
     permute_dims,
     reshape,
+    roll,
     squeeze,
+    stack,
+    tile,
     unstack,
 )
 from ._api.methods import DELEGATES as _DELEGATES

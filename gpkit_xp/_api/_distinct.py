@@ -114,7 +114,7 @@ class Sorted:
     def inverse(self) -> View:
         out = self._backend.empty(self._order.shape, dtypes.int64)
         self._backend.get(GatherScatter).put(
-            out, 0, [self._order], _ranks(self._starts), trusted=True
+            out, 0, [self._order], _ranks(self._starts), trusted=True, distinct=True
         )
         return out
 

@@ -1,7 +1,9 @@
 """Operands as the sorting, searching and selecting primitives want them."""
 
-from .._core import Array, backend_of, for_read, full
+from .._core import Array, backend_of, for_read, full, unwrap, wrap
+from .._core.memos import memo_of
 from .._runtime.primitives.gather_scatter import GatherScatter
+from .._runtime.primitives.selection import Selection, Tally
 from .._runtime.view import View
 from .._spec import dtypes
 
@@ -9,6 +11,17 @@ from .._spec import dtypes
 def flat(x: Array) -> View:
     """Return the elements of `x` in C order as a contiguous vector, copied only if need be."""
     return backend_of(x).contiguous(for_read(x)).reshape((x.size,))
+
+
+def counted(mask: Array) -> tuple[View, Tally]:
+    """Return `flat(mask)` and its tally. Only the first call for the same values waits."""
+    memo = memo_of(unwrap(mask))
+    vector = flat(mask)
+    if "tally" not in memo:
+        memo["tally"] = vector.backend.get(Selection).count(vector)
+    elif memo["tally"].counts is not None:
+        for_read(wrap(memo["tally"].counts))  # this may be another stream
+    return vector, memo["tally"]
 
 
 def picked(source: View, positions: View, axis: int = 0) -> View:

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from .._backends import Device, get_backend
 from .._core import Array, BaseArray, as_strict, backend_of, cast, reshape
+from .._core.filling import filled, scalar_dtype
+from .._core.joining import stack
+from .._core.literals import read_literal
 from .._runtime.backend import Backend
 from .._spec import dtypes, host_maths
 from .._spec.dtypes import DType
@@ -18,15 +21,14 @@ from .._spec.shapes import MAX_NDIM
 from . import exchange
 from ._checks import refuse_complex_to_real, require_dtype
 from ._host_values import host_values
-from .creation import filled, scalar_dtype
 from .data_types import convert
-from .joining import stack
 from .transfer import can_share, share_or_upload, upload
 
 __all__ = ["asarray"]
 
 # In the order in which they decide the dtype of a mixture.
 _SCALAR_TYPES = (complex, float, int, bool)
+_WITHOUT_MEMORY = (list, tuple, range, np.generic, *_SCALAR_TYPES)
 # Up to this many elements, a nested sequence is walked without first asking if it can fit.
 _SURELY_FITS = 1 << 20
 _RAGGED = "asarray: the nested sequences must form a rectangular array, but their lengths differ"
@@ -77,14 +79,17 @@ def asarray(
     backend = get_backend(device)
     if dtype is not None:
         dtype = require_dtype("asarray", dtype, backend)
-    if type(obj) in _SCALAR_TYPES and (copy is None or copy):
+    may_copy = copy is None or copy
+    if may_copy and type(obj) in _SCALAR_TYPES:
         # A fill needs no upload, and fuses.
         dtype = scalar_dtype(type(obj), backend) if dtype is None else dtype
         return filled("asarray", obj, (), dtype, backend)
+    if may_copy and (literal := read_literal(obj, dtype, backend)) is not None:
+        return upload(literal, backend)
     values = _host_memory(obj, dtype, copy)
     if values is not None:
         return _from_host(values, dtype, backend, copy)
-    if copy is not None and not copy:
+    if not may_copy:
         raise _copy_needed(f"a {type(obj).__name__} has no memory to share")
     shape = _leading_shape(obj)
     leaves = _leaves(obj, shape)
@@ -116,7 +121,7 @@ def _from_array(
 
 def _host_memory(obj: Any, dtype: DType | None, copy: bool | None) -> NDArray[Any] | None:
     """Return the memory that `obj` exposes as a NumPy array, or None for scalars and sequences."""
-    if isinstance(obj, (list, tuple, range, np.generic, *_SCALAR_TYPES)):
+    if isinstance(obj, _WITHOUT_MEMORY):
         return None
     if hasattr(obj, "__array__") or hasattr(obj, "__array_interface__"):
         return host_values(obj, dtype, copy)

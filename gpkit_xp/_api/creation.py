@@ -9,7 +9,9 @@ import numpy as np
 from .. import _core
 from .._backends import Device, get_backend
 from .._core import Array, backend_of, cast, ternary, unwrap, wrap
-from .._core.indices import iota
+from .._core.filling import filled, layout_like, scalar_dtype
+from .._core.indices import compare_diagonals, iota
+from .._core.shaping import broadcast_view
 from .._runtime.backend import Backend
 from .._spec import dtypes
 from .._spec.dtypes import DType
@@ -25,55 +27,30 @@ from ._checks import (
     require_shape,
 )
 from .data_types import convert
-from .manipulation import broadcast_view
+from .elementwise import range_of
 
 __all__ = [
     "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "meshgrid", "ones",
     "ones_like", "tril", "triu", "zeros", "zeros_like",
 ]  # fmt: skip
 
-
-def scalar_dtype(kind: type, backend: Backend) -> DType:
-    """Return the default dtype on `backend` for the Python scalar type `kind`."""
-    if issubclass(kind, int):
-        return dtypes.bool_ if kind is bool else dtypes.int64
-    real = backend.default_float
-    return dtypes.complex_of(real) if issubclass(kind, complex) else real
+_NUMBERS = (int, float, complex)
 
 
-def _layout(
-    name: str, shape: Any, dtype: DType | None, backend: Backend
-) -> tuple[tuple[int, ...], DType, Backend]:
-    """Validate the shape, which may be one integer, and the dtype of a new array."""
-    dtype = backend.default_float if dtype is None else require_dtype(name, dtype, backend)
+def _full_of(name: str, value: Any, shape: Any, dtype: DType, backend: Backend) -> Array:
+    """Return an array full of `value`, a Python scalar or a 0-d array of ours."""
+    if not isinstance(value, Array):
+        return filled(name, value, shape, dtype, backend)
+    dtype = require_dtype(name, dtype, backend)
     if not isinstance(shape, tuple | list):
         shape = (require_int(name, shape, "a shape that is not a tuple"),)
-    return require_shape(name, shape, dtype.itemsize), dtype, backend
-
-
-def _layout_like(
-    name: str, x: Array, dtype: DType | None, device: Device | str | None
-) -> tuple[tuple[int, ...], DType, Backend]:
-    require_array(name, x)
-    backend = backend_of(x) if device is None else get_backend(device)
-    return _layout(name, x.shape, x.dtype if dtype is None else dtype, backend)
-
-
-def filled(name: str, value: Any, shape: tuple[int, ...], dtype: DType, backend: Backend) -> Array:
-    """Return an array full of `value`, a Python scalar or a 0-d array of ours."""
-    if isinstance(value, Array):
-        refuse_complex_to_real(name, value.dtype, dtype)
-        return cast(broadcast_view(name, convert(value, dtype, backend), shape), dtype)
-    refuse_complex_to_real(name, scalar_dtype(type(value), backend), dtype)
-    try:
-        return _core.full(shape, int(value) if dtype.kind in "iu" else value, dtype, backend)
-    except (OverflowError, ValueError) as error:
-        raise type(error)(f"{name}: {value!r} does not fit in {dtype}") from None
+    refuse_complex_to_real(name, value.dtype, dtype)
+    return cast(broadcast_view(name, convert(value, dtype, backend), shape), dtype)
 
 
 def _fill_value(name: str, value: Any, backend: Backend) -> tuple[Any, DType]:
     """Return a Python scalar or a 0-d array of ours, with the dtype that it implies."""
-    if isinstance(value, int | float | complex):
+    if isinstance(value, _NUMBERS):
         plain = value.item() if isinstance(value, np.generic) else value
         return plain, scalar_dtype(type(value), backend)
     if isinstance(value, Array | np.generic | np.ndarray) and value.ndim == 0:
@@ -91,14 +68,14 @@ def empty(
     shape: int | tuple[int, ...], *, dtype: DType | None = None, device: Device | str | None = None
 ) -> Array:
     """Return a new array whose elements are not initialized."""
-    return _core.empty(*_layout("empty", shape, dtype, get_backend(device)))
+    return filled("empty", None, shape, dtype, get_backend(device))
 
 
 def empty_like(
     x: Array, /, *, dtype: DType | None = None, device: Device | str | None = None
 ) -> Array:
     """Return an uninitialized array with the shape of `x`, and by default its dtype and device."""
-    return _core.empty(*_layout_like("empty_like", x, dtype, device))
+    return filled("empty_like", None, *layout_like("empty_like", x, dtype, device))
 
 
 def full(
@@ -113,9 +90,7 @@ def full(
         device = fill_value.device
     backend = get_backend(device)
     value, implied = _fill_value("full", fill_value, backend)
-    return filled(
-        "full", value, *_layout("full", shape, implied if dtype is None else dtype, backend)
-    )
+    return _full_of("full", value, shape, implied if dtype is None else dtype, backend)
 
 
 def full_like(
@@ -127,41 +102,37 @@ def full_like(
     device: Device | str | None = None,
 ) -> Array:
     """Return `fill_value` in the shape of `x`, and by default with its dtype and device."""
-    shape, dtype, backend = _layout_like("full_like", x, dtype, device)
+    shape, dtype, backend = layout_like("full_like", x, dtype, device)
     value, _ = _fill_value("full_like", fill_value, backend)
-    return filled("full_like", value, shape, dtype, backend)
+    return _full_of("full_like", value, shape, dtype, backend)
 
 
 def ones(
     shape: int | tuple[int, ...], *, dtype: DType | None = None, device: Device | str | None = None
 ) -> Array:
     """Return a new array of ones."""
-    shape, dtype, backend = _layout("ones", shape, dtype, get_backend(device))
-    return _core.full(shape, 1, dtype, backend)
+    return filled("ones", 1, shape, dtype, get_backend(device))
 
 
 def ones_like(
     x: Array, /, *, dtype: DType | None = None, device: Device | str | None = None
 ) -> Array:
     """Return ones in the shape of `x`, and by default with its dtype and device."""
-    shape, dtype, backend = _layout_like("ones_like", x, dtype, device)
-    return _core.full(shape, 1, dtype, backend)
+    return filled("ones_like", 1, *layout_like("ones_like", x, dtype, device))
 
 
 def zeros(
     shape: int | tuple[int, ...], *, dtype: DType | None = None, device: Device | str | None = None
 ) -> Array:
     """Return a new array of zeros."""
-    shape, dtype, backend = _layout("zeros", shape, dtype, get_backend(device))
-    return _core.full(shape, 0, dtype, backend)
+    return filled("zeros", 0, shape, dtype, get_backend(device))
 
 
 def zeros_like(
     x: Array, /, *, dtype: DType | None = None, device: Device | str | None = None
 ) -> Array:
     """Return zeros in the shape of `x`, and by default with its dtype and device."""
-    shape, dtype, backend = _layout_like("zeros_like", x, dtype, device)
-    return _core.full(shape, 0, dtype, backend)
+    return filled("zeros_like", 0, *layout_like("zeros_like", x, dtype, device))
 
 
 def eye(
@@ -177,10 +148,11 @@ def eye(
     rows = require_int("eye", n_rows, "n_rows")
     cols = rows if n_cols is None else require_int("eye", n_cols, "n_cols")
     k = require_int("eye", k, "k")
-    shape, dtype, backend = _layout("eye", (rows, cols), dtype, get_backend(device))
-    if 0 in shape:
-        return _core.empty(shape, dtype, backend)
-    return _as(_diagonal_index(rows, cols, backend) == min(max(k, -rows), cols), dtype)
+    backend = get_backend(device)
+    dtype = backend.default_float if dtype is None else require_dtype("eye", dtype, backend)
+    if 0 in require_shape("eye", (rows, cols), dtype.itemsize):
+        return _core.empty((rows, cols), dtype, backend)
+    return _as(compare_diagonals(OP["equal"], rows, cols, k, backend), dtype)
 
 
 def _iota(name: str, count: int, backend: Backend) -> Array:
@@ -189,24 +161,21 @@ def _iota(name: str, count: int, backend: Backend) -> Array:
     return iota(count, backend)
 
 
-def _diagonal_index(rows: int, cols: int, backend: Backend) -> Array:
-    """Return the matrix of `column - row`."""
-    return iota(cols, backend) - iota(rows, backend)[:, None]
-
-
 def _as(x: Array, dtype: DType) -> Array:
     return x if x.dtype == dtype else cast(x, dtype)
 
 
 def _number(name: str, value: Any, argument: str) -> Any:
     """Return a Python or NumPy scalar, or a 0-d array, as an int, a float or a complex."""
+    if type(value) in _NUMBERS:
+        return value
     if isinstance(value, Array | np.ndarray) and value.ndim == 0:
         allow_extra(TypeError, name, f"a 0-d array as {argument}", "pass a Python scalar")
         refuse_masked(name, value)
         value = backend_of(value).to_numpy(_core.for_read(value)) if type(value) is Array else value
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()
-    if isinstance(value, int | float | complex):
+    if isinstance(value, _NUMBERS):
         return value
     raise TypeError(f"{name}: {argument} must be a Python number, got {type(value).__name__}")
 
@@ -221,9 +190,21 @@ def _require_numeric(name: str, dtype: DType) -> None:
 def _integer_range(start: int, count: int, step: int, dtype: DType, backend: Backend) -> Array:
     """Compute in int64, whose wrapping is harmless when the results fit."""
     out = _iota("arange", count, backend)
-    start, step = ((n + (1 << 63)) % (1 << 64) - (1 << 63) for n in (start, step))
-    out = out if step == 1 else out * step
-    return _as(out if start == 0 else out + start, dtype)
+    out = out if step == 1 else out * _wrapped(step)
+    return _as(out if start == 0 else out + _wrapped(start), dtype)
+
+
+def _wrapped(n: int) -> int:
+    """Return the int64 with the low bits of `n`."""
+    return (n + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def _require_real_range(first: Any, bound: Any, stride: Any, given: dict[str, Any]) -> None:
+    if isinstance(first, complex) or isinstance(bound, complex) or isinstance(stride, complex):
+        raise TypeError(f"arange: start, stop and step must be real, got {given}")
+    is_finite = abs(first) < math.inf and abs(bound) < math.inf and abs(stride) < math.inf
+    if not is_finite or stride == 0:
+        raise ValueError(f"arange: the arguments must be finite and step nonzero, got {given}")
 
 
 def arange(
@@ -246,32 +227,33 @@ def arange(
     if stop is None:
         start, stop = 0, start
     given = {"start": start, "stop": stop, "step": step}
-    numbers = [_number("arange", value, argument) for argument, value in given.items()]
-    if any(isinstance(n, complex) for n in numbers):
-        raise TypeError(f"arange: start, stop and step must be real, got {given}")
-    if any(isinstance(n, float) and not math.isfinite(n) for n in numbers) or numbers[2] == 0:
-        raise ValueError(f"arange: the arguments must be finite and step nonzero, got {given}")
-    integers = all(isinstance(n, int) for n in numbers)
+    first = _number("arange", start, "start")
+    bound = _number("arange", stop, "stop")
+    stride = _number("arange", step, "step")
+    integers = isinstance(first, int) and isinstance(bound, int) and isinstance(stride, int)
+    if not integers or stride == 0:
+        _require_real_range(first, bound, stride, given)
     if dtype is None:
         dtype = dtypes.int64 if integers else backend.default_float
-    dtype = require_dtype("arange", dtype, backend)
-    _require_numeric("arange", dtype)
-    if dtype in dtypes.INTEGER and not integers:
-        if numbers[0] % 1 or numbers[2] % 1:
+    else:
+        dtype = require_dtype("arange", dtype, backend)
+        _require_numeric("arange", dtype)
+    gives_integers = dtype.kind in "iu"
+    if gives_integers and not integers:
+        if first % 1 or stride % 1:
             raise TypeError(
                 f"arange: with dtype {dtype}, start and step must be whole, got {given}"
             )
-        numbers[1] = math.ceil(numbers[1]) if numbers[2] > 0 else math.floor(numbers[1])
-        numbers, integers = [int(n) for n in numbers], True
-    first, bound, stride = numbers
+        bound = math.ceil(bound) if stride > 0 else math.floor(bound)
+        first, stride, integers = int(first), int(stride), True
     if bound == first or (bound > first) != (stride > 0):
         return _core.empty((0,), dtype, backend)
     if integers:
         count = -((first - bound) // stride)
-        limits = np.iinfo(dtype if dtype in dtypes.INTEGER else dtypes.int64)
-        if all(limits.min <= n <= limits.max for n in (first, first + (count - 1) * stride)):
+        least, greatest = range_of(dtype if gives_integers else dtypes.int64)
+        if least <= first <= greatest and least <= first + (count - 1) * stride <= greatest:
             return _integer_range(first, count, stride, dtype, backend)
-        if dtype in dtypes.INTEGER:
+        if gives_integers:
             raise OverflowError(f"arange: the values do not fit in {dtype}, given {given}")
     elif math.isfinite(span := (bound - first) / stride):
         count = max(math.ceil(span), 1)
@@ -310,7 +292,7 @@ def linspace(
     num = require_int("linspace", num, "num")
     if num < 0:
         raise ValueError(f"linspace: num must not be negative, got {num}")
-    if dtype in dtypes.INTEGER:
+    if dtype.kind in "iu":
         return _rounded_linspace(start.real, stop.real, num, dtype, backend, endpoint)
     _require_numeric("linspace", dtype)
     if num < 2:
@@ -330,7 +312,7 @@ def linspace(
 
 def _are_single_precision_arrays(*ends: object) -> bool:
     """Whether there are arrays among `ends`, and all of them are float32 or complex64."""
-    found = {dtypes.real_of(end.dtype) for end in ends if isinstance(end, Array | np.ndarray)}
+    found = {dtypes.real_of(end.dtype) for end in ends if isinstance(end, (Array, np.ndarray))}
     return found == {dtypes.float32}
 
 
@@ -389,10 +371,8 @@ def _triangle(name: str, x: Array, k: int, keeps: str) -> Array:
     if x.size == 0:
         return cast(x, x.dtype)
     rows, cols = x.shape[-2:]
-    kept = _core.binary(
-        OP[keeps], _diagonal_index(rows, cols, backend_of(x)), min(max(k, -rows), cols)
-    )
-    return ternary(OP["where"], kept, x, False if x.dtype in dtypes.BOOLEAN else 0)
+    kept = compare_diagonals(OP[keeps], rows, cols, k, backend_of(x))
+    return ternary(OP["where"], kept, x, False if x.dtype.kind == "b" else 0)
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:

@@ -16,6 +16,7 @@ from .._core import (
     wrap,
 )
 from .._core.indices import iota, scan_later
+from .._core.joining import stretched
 from .._runtime.primitives.scans import Scans
 from .._runtime.primitives.sorts import Sorts
 from .._runtime.view import View
@@ -33,7 +34,6 @@ from ._checks import (
     require_shape,
 )
 from ._operands import flat, picked
-from .joining import stretched
 
 __all__ = ["cumulative_prod", "cumulative_sum", "repeat"]
 

@@ -156,7 +156,7 @@ def clip(x: Array, /, min: Array | float | None = None, max: Array | float | Non
     """
     require_array("clip", x, dtypes.REAL)
     lowest, highest = range_of(x.dtype)
-    if isinstance(min, int | float) and isinstance(max, int | float) and min > max:
+    if isinstance(min, (int, float)) and isinstance(max, (int, float)) and min > max:
         raise ValueError(f"clip: min must not exceed max, got min={min} and max={max}")
     if min is None or (type(min) is int and min < lowest):
         min = lowest

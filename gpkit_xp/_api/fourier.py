@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from .._backends import get_backend
 from .._core import Array, backend_of, cast, empty, for_read, wrap
+from .._core.joining import roll
 from .._runtime.primitives.transforms import Transforms
 from .._runtime.view import View
 from .._spec import dtypes
@@ -15,7 +16,6 @@ from ._checks import require_array, require_dtype, require_int
 from ._matrices import FULL_PRECISION
 from .creation import arange
 from .elementwise import conj
-from .joining import roll
 from .searching import where
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]

@@ -13,25 +13,32 @@ from .._core import (
     for_read,
     for_write,
     full,
-    reduce,
     reshape,
     unwrap,
     wrap,
 )
 from .._core.array import assign_masked, check_value
-from .._core.indices import gather_later
-from .._core.ranges import note_range
+from .._core.gathering import (
+    gather,
+    gather_by_key,
+    index_shape,
+    is_sure,
+    out_of_range,
+    take,
+    take_along_axis,
+)
+from .._core.ranges import inherit_range
 from .._runtime.primitives.gather_scatter import GatherScatter, taken_shape
 from .._runtime.primitives.selection import Selection
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.errors import allow_extra
-from .._spec.folds import FOLD
-from .._spec.shapes import MAX_NDIM, broadcast_shapes, normalize_axis
-from ._checks import common_backend, refuse_masked, require_array
-from ._operands import flat
+from .._spec.shapes import MAX_NDIM
+from ._checks import common_backend, refuse_masked
+from ._operands import counted
+from .transfer import upload
 
-__all__ = ["take", "take_along_axis"]
+__all__ = ["gather", "take", "take_along_axis"]
 
 _GET, _SET = "__getitem__", "__setitem__"
 _ARRAYS = (Array, np.ndarray)
@@ -47,107 +54,6 @@ class Lookup(NamedTuple):
     indices: list[View]  # broadcast to one shape
 
 
-def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
-    """Return the elements of `x` at the vector `indices` along `axis`.
-
-    Only a vector `x` may leave out `axis`. A negative index counts from the end, and one that is
-    out of range is an `IndexError`.
-
-    >>> [int(v) for v in xp.take(xp.asarray([10, 20, 30]), xp.asarray([-1, 0, 0]))]
-    [30, 10, 10]
-    """
-    require_array("take", x)
-    require_array("take", indices, dtypes.INTEGER, "indices")
-    common_backend("take", x, indices)
-    if axis is None and x.ndim != 1:
-        raise ValueError(f"take: axis is required unless x is a vector, got shape {x.shape}")
-    if indices.ndim != 1:
-        raise ValueError(
-            f"take: indices must have 1 dimension, got shape {indices.shape}; "
-            "flatten them with xp.reshape(indices, (-1,))"
-        )
-    axis = 0 if axis is None else normalize_axis("take", axis, x.ndim)
-    return gather("take", unwrap(x), axis, [unwrap(indices)])
-
-
-def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
-    """Return, for each line of `x` along `axis`, its elements at the same line of `indices`.
-
-    The other axes broadcast. A negative index counts from the end, and one that is out of range is
-    an `IndexError`.
-
-    >>> x = xp.asarray([[3, 1], [2, 4]])
-    >>> bool(xp.all(xp.take_along_axis(x, xp.argsort(x)) == xp.sort(x)))
-    True
-    """
-    name = "take_along_axis"
-    require_array(name, x)
-    require_array(name, indices, dtypes.INTEGER, "indices")
-    backend = common_backend(name, x, indices)
-    axis = normalize_axis(name, axis, x.ndim)
-    fits = indices.ndim == x.ndim and all(
-        at == axis or a == b or 1 in (a, b)
-        for at, (a, b) in enumerate(zip(x.shape, indices.shape, strict=True))
-    )
-    if not fits:
-        raise ValueError(
-            f"{name}: x and indices must have as many dimensions, and broadcast apart from axis "
-            f"{axis}, got shapes {x.shape} and {indices.shape}"
-        )
-    shape = [b if a == 1 else a for a, b in zip(x.shape, indices.shape, strict=True)]
-    source, index = (
-        unwrap(one).broadcast((*shape[:axis], one.shape[axis], *shape[axis + 1 :]))
-        for one in (x, indices)
-    )
-    extent, strides = x.shape[axis], list(source.strides)
-    step, strides[axis] = strides[axis], 0
-    if (
-        extent
-        and (later := gather_later(source.strided(index.shape, strides), [index], [(extent, step)]))
-        is not None
-    ):
-        return later
-    out = backend.get(GatherScatter).take_along(_stored(source), axis, _stored(index))
-    if out is None:
-        raise out_of_range(name, [index], x.shape[axis:])
-    _note_checked([unwrap(indices)], [extent], out)
-    return wrap(out)
-
-
-def gather(name: str, source: View, axis: int, indices: Sequence[View]) -> Array:
-    """Return what `GatherScatter.take` does, or raise on behalf of function `name`."""
-    extents = source.shape[axis : axis + len(indices)]
-    if 0 not in extents and (later := _gather_unchecked(source, axis, indices)) is not None:
-        return later
-    out = source.backend.get(GatherScatter).take(_stored(source), axis, list(map(_stored, indices)))
-    if out is None:
-        raise out_of_range(name, indices, extents)
-    _note_checked(indices, extents, out)
-    return wrap(out)
-
-
-def _gather_unchecked(source: View, axis: int, indices: Sequence[View]) -> Array | None:
-    """Return a pending gather, if the indices are known to be in range and it can be as fast."""
-    shape, strides, end = source.shape, source.strides, axis + len(indices)
-    if source.itemsize < 4 and end < source.ndim:
-        return None  # only the primitive moves several elements of a row in one word
-    taken, rest = taken_shape(source, axis, indices), (0,) * (source.ndim - end)
-    origin = source.strided(taken, strides[:axis] + (0,) * indices[0].ndim + strides[end:])
-    spread = [index.strided(taken, (0,) * axis + index.strides + rest) for index in indices]
-    return gather_later(origin, spread, list(zip(shape[axis:end], strides[axis:end], strict=True)))
-
-
-def _stored(view: View) -> View:
-    return for_read(wrap(view))
-
-
-def _note_checked(indices: Sequence[View], extents: Sequence[int], out: View) -> None:
-    """Spare the next gather by these indices its wait for the check."""
-    for index, extent in zip(indices, extents, strict=True):
-        if out.size:
-            note_range(index, -extent, extent - 1)
-
-
 def coordinates(positions: Array, shape: Sequence[int]) -> tuple[Array, ...]:
     """Split positions in C order into one index for each axis of `shape`."""
     found = []
@@ -157,26 +63,14 @@ def coordinates(positions: Array, shape: Sequence[int]) -> tuple[Array, ...]:
     return (positions, *reversed(found))
 
 
-def out_of_range(name: str, indices: Sequence[View], extents: Sequence[int]) -> IndexError:
-    """Return the error for `indices` that failed their check."""
-    for index, extent in zip(indices, extents, strict=False):
-        for fold in ("max", "min"):
-            value = int(reduce(FOLD[fold], wrap(index), None, False))
-            if not -extent <= value < extent:
-                return IndexError(
-                    f"{name}: index {value} is out of range for an axis of length {extent}"
-                )
-    return IndexError(f"{name}: an index was out of range, and changed during the call")
-
-
 def get_indexed(x: Array, key: tuple[Any, ...]) -> Array:
+    if (gathered := gather_by_key(_GET, x, key)) is not None:
+        return gathered
     mask = _mask_in(_GET, x, key)
     if mask is None:
         key, is_basic = _without_0d(_GET, x, key)
         if is_basic:
             return x[key]
-        if len(key) == x.ndim == 1:
-            return gather(_GET, unwrap(x), 0, [_index_array(x, key[0])])
         return read(_parse(_GET, x, key))
     return get_masked(x, mask)
 
@@ -192,8 +86,11 @@ def get_masked(x: Array, mask: Array) -> Array:
     backend, rest = backend_of(x), x.shape[mask.ndim :]
     if mask.size == 0:
         return empty((0, *rest), x.dtype, backend)
-    rows = reshape(x, (mask.size, *rest))
-    return wrap(backend.get(Selection).select(for_read(rows), flat(mask)))
+    vector, tally = counted(mask)
+    rows = for_read(reshape(x, (mask.size, *rest)))
+    out = backend.get(Selection).select(rows, vector, tally)
+    inherit_range(out, rows)
+    return wrap(out)
 
 
 def set_indexed(x: Array, key: tuple[Any, ...], value: Any) -> None:
@@ -224,29 +121,48 @@ def set_masked(x: Array, mask: Array, value: Array | complex) -> None:
         chosen = reshape(mask, mask.shape + (1,) * len(rest)) if rest else mask
         row = fitted(x, value, rest) if isinstance(value, Array) else value
         assign_masked(x, chosen, row)
+    elif unwrap(x).can_reshape((mask.size, *rest)):
+        _place(reshape(x, (mask.size, *rest)), mask, value)
     else:
-        if mask.ndim == 0:
-            x, mask = x[None, ...], mask[None]
-        positions = wrap(backend_of(x).get(Selection).positions(flat(mask)))
+        positions = wrap(backend_of(x).get(Selection).positions(*counted(mask)))
         indices = [unwrap(index) for index in coordinates(positions, mask.shape)]
-        write(Lookup(x, list(range(x.ndim)), 0, indices), value, trusted=True)
+        write(Lookup(x, list(range(x.ndim)), 0, indices), value, by_mask=True)
 
 
-def write(lookup: Lookup, value: Array | complex, *, trusted: bool = False) -> None:
-    """Put `value` into the elements that `lookup` selects, as `GatherScatter.put` does."""
+def _place(rows: Array, mask: Array, value: Array | complex) -> None:
+    """Do `rows[mask] = value`, for a `mask` of any shape with an element for each of `rows`."""
+    vector, tally = counted(mask)
+    shape = (tally.total, *rows.shape[1:])
+    values = for_read(fitted(rows, value, shape))
+    target = for_write(rows)
+    values = _apart(values, target, target.dtype).broadcast(shape)
+    backend_of(rows).get(Selection).place(target, _apart(vector, target), values, tally)
+
+
+def write(lookup: Lookup, value: Array | complex, *, by_mask: bool = False) -> None:
+    """Put `value` into the elements that `lookup` selects, as `GatherScatter.put` does.
+
+    Indices that were found `by_mask` are in range, and distinct.
+    """
     x, axes, axis, indices = lookup
-    backend = backend_of(x)
-    shape = taken_shape(unwrap(x).permute(axes), axis, indices)
-    indices = list(map(_stored, indices))
+    layout = unwrap(x).permute(axes)
+    shape, extents = taken_shape(layout, axis, indices), layout.shape[axis:]
+    trusted = by_mask or all(map(is_sure, indices, extents))
+    indices = [for_read(wrap(index)) for index in indices]
     values = for_read(fitted(x, value, shape))
     target = for_write(x).permute(axes)
-    if values.dtype != target.dtype or values.overlaps(target):
-        values = backend.clone(values, target.dtype)
-    indices = [backend.clone(index) if index.overlaps(target) else index for index in indices]
-    if not backend.get(GatherScatter).put(
-        target, axis, indices, values.broadcast(shape), trusted=trusted
-    ):
-        raise out_of_range(_SET, indices, target.shape[axis:])
+    values = _apart(values, target, target.dtype).broadcast(shape)
+    indices = [_apart(index, target) for index in indices]
+    put = backend_of(x).get(GatherScatter).put
+    if not put(target, axis, indices, values, trusted=trusted, distinct=by_mask):
+        raise out_of_range(_SET, indices, extents)
+
+
+def _apart(operand: View, target: View, dtype: dtypes.DType | None = None) -> View:
+    """Return `operand`, or a copy if it overlaps `target` or is wanted in another `dtype`."""
+    if operand.overlaps(target) or (dtype is not None and dtype != operand.dtype):
+        return operand.backend.clone(operand, dtype)
+    return operand
 
 
 def fitted(x: Array, value: Array | complex, shape: tuple[int, ...]) -> Array:
@@ -323,10 +239,7 @@ def look_up(
                 item = slice(None)
         basic.append(item)
     base = select(x, tuple(basic))
-    try:
-        shape = broadcast_shapes(name, *(index.shape for index in arrays))
-    except ValueError as error:
-        raise IndexError(*error.args) from None
+    shape = index_shape(name, arrays)
     if base.ndim - len(arrays) + len(shape) > MAX_NDIM:
         raise IndexError(f"{name}: the selection would have more than {MAX_NDIM} dimensions")
     indices = [index.broadcast(shape) for index in arrays]
@@ -366,4 +279,4 @@ def _check_index(name: str, x: Array, item: "Array | np.ndarray[Any, Any]") -> N
 def _index_array(x: Array, item: "Array | np.ndarray[Any, Any]") -> View:
     if isinstance(item, Array):
         return unwrap(item)
-    return backend_of(x).from_numpy(np.asarray(item, f"{item.dtype.kind}{item.itemsize}"))
+    return unwrap(upload(np.asarray(item, f"{item.dtype.kind}{item.itemsize}"), backend_of(x)))

@@ -6,10 +6,9 @@ from typing import Literal
 from .._core import Array, backend_of, cast, full, reduce, reshape
 from .._spec import dtypes
 from .._spec.folds import FOLD
-from .._spec.shapes import normalize_axes
 from . import elementwise
-from ._checks import require_array
-from ._matrices import FULL_PRECISION, range_scale, require_matrices
+from ._checks import require_array, require_axes
+from ._matrices import FULL_PRECISION, require_matrices
 from .factorizations import singular_values
 from .searching import where
 
@@ -39,20 +38,14 @@ def _extreme(name: str, x: Array, axes: Axes, largest: bool) -> Array:
     return full(shape, 0, x.dtype, backend_of(x))
 
 
-def _euclidean(name: str, x: Array, axes: Axes) -> Array:
-    is_complex = x.dtype in dtypes.COMPLEX
-    parts = (elementwise.real(x), elementwise.imag(x)) if is_complex else (x,)
-    wide = [_widened(part) for part in parts]
-    scale = None
-    # Double precision holds the square of any narrower number, and then one pass is enough.
-    if wide[0].dtype == parts[0].dtype or wide[0].dtype != dtypes.float64:
-        sizes = [elementwise.abs(part) for part in wide]
-        size = elementwise.maximum(*sizes) if is_complex else sizes[0]
-        scale = range_scale(_extreme(name, size, axes, True))
-        wide = [part * scale for part in wide]
-    first, *second = map(elementwise.square, wide)
-    norm = elementwise.sqrt(_sum(first + second[0] if second else first, axes))
-    return norm if scale is None else norm / scale
+def _euclidean(x: Array, axes: Axes, keepdims: bool) -> Array:
+    if x.dtype.kind != "c":
+        return reduce(FOLD["norm"], x, axes, keepdims)
+    parts = elementwise.real(x), elementwise.imag(x)
+    real, imaginary = (_euclidean(part, axes, keepdims) for part in parts)
+    # Unlike in `hypot`, NaN wins over infinity.
+    total = real + imaginary
+    return where(elementwise.isnan(total), total, elementwise.hypot(real, imaginary))
 
 
 def _power_norm(name: str, x: Array, axes: Axes, power: float) -> Array:
@@ -90,12 +83,12 @@ def vector_norm(
     """
     name = "vector_norm"
     require_array(name, x, dtypes.FLOATING)
-    axes = normalize_axes(name, axis, x.ndim)
-    if not isinstance(ord, int | float):
+    axes = require_axes(name, axis, x.ndim)
+    if not isinstance(ord, (int, float)):
         raise TypeError(f"{name}: ord must be an int or a float, got {ord!r}")
     if ord == 2:
-        norm = _euclidean(name, x, axes)
-    elif ord == 1:
+        return _euclidean(x, axes, keepdims)
+    if ord == 1:
         norm = _sum(elementwise.abs(x), axes)
     elif ord == 0:
         norm = reduce(FOLD["count_nonzero"], x, axes, True)
@@ -123,8 +116,8 @@ def matrix_norm(
     require_matrices(name, x, dtypes.FLOATING)
     down, across = axes = (x.ndim - 2, x.ndim - 1)
     if ord is None or ord == "fro":
-        norm = _euclidean(name, x, axes)
-    elif ord in ("nuc", 2, -2):
+        return _euclidean(x, axes, keepdims)
+    if ord in ("nuc", 2, -2):
         dtypes.require_category(name, x.dtype, FULL_PRECISION)
         values = singular_values(name, x)[..., None]
         norm = _sum(values, axes) if ord == "nuc" else _extreme(name, values, axes, ord == 2)

@@ -14,11 +14,11 @@ from .._core import (
     unwrap,
     wrap,
 )
+from .._core.gathering import gather, out_of_range
 from .._core.ranges import is_within, note_range
 from .._runtime.primitives.gather_scatter import GatherScatter
 from .._spec import dtypes
 from ._operands import flat
-from .indexing import gather, out_of_range
 from .searching import searchsorted, where
 from .sorting import sort
 
@@ -69,7 +69,9 @@ def add_at(name: str, target: Array, index: Array, values: Array) -> None:
         after = _plus(before, gather(name, unwrap(sums), 0, [unwrap(slots)]))
         # The writes to one row all have the same value, so they need no order.
         places, sources = for_read(rows), for_read(after)
-        backend.get(GatherScatter).put(for_write(target), 0, [places], sources, trusted=True)
+        backend.get(GatherScatter).put(
+            for_write(target), 0, [places], sources, trusted=True, distinct=True
+        )
 
 
 def _plus(x: Array, sums: Array) -> Array:

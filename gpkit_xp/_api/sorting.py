@@ -1,7 +1,7 @@
 """Sorting functions."""
 
 from .._core import Array, backend_of, empty, for_read, wrap
-from .._core.ranges import note_range
+from .._core.ranges import inherit_range, note_range
 from .._runtime.primitives.sorts import Sorts
 from .._spec import dtypes
 from .._spec.shapes import normalize_axis
@@ -48,4 +48,6 @@ def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
     out = backend.contiguous(out.permute(swap)) if swap else out
     if name == "argsort":
         note_range(out, 0, length - 1)
+    else:
+        inherit_range(out, source)
     return wrap(out)

@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 
 from .._backends import get_backend
 from .._core import Array, backend_of, for_read, unwrap, wrap
+from .._core.ranges import host_range, note_range
 from .._core.sharing import import_buffer
 from .._runtime import host_copies
 from .._runtime.backend import Backend
 from .._runtime.view import view_over
+from .._spec import dtypes
 from ._checks import require_dtype
+
+_INDEX_DTYPES = {dtypes.int64, dtypes.int32}
 
 
 def can_share(values: NDArray[Any], backend: Backend) -> bool:
@@ -25,7 +29,13 @@ def can_share(values: NDArray[Any], backend: Backend) -> bool:
 
 def upload(values: NDArray[Any], backend: Backend) -> Array:
     """Return a contiguous copy of `values`, which has one of our dtypes."""
-    is_large = values.nbytes >= backend.tuning.transfer.transpose_on_device_from
+    tuning = backend.tuning.transfer
+    if values.dtype in _INDEX_DTYPES and 0 < values.nbytes <= tuning.ranged_upload:
+        values = values.copy()  # that no other thread can change between the two reads
+        view = backend.from_numpy(values)
+        note_range(view, *host_range(values))
+        return wrap(view)
+    is_large = values.nbytes >= tuning.transpose_on_device_from
     if is_large and values.flags.fnc and backend.kind != "cpu":
         with contextlib.suppress(MemoryError):  # this way needs room for two copies
             transposed = backend.from_numpy(values.T)

@@ -1,12 +1,12 @@
 """The standard's utility functions."""
 
 from .._core import Array, backend_of, binary, cast, empty, reduce, unwrap, wrap
+from .._core.joining import join
 from .._spec.dtypes import NUMERIC
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from .._spec.shapes import normalize_axis
 from ._checks import require_array, require_int
-from .joining import join
 
 __all__ = ["all", "any", "diff"]
 

@@ -173,6 +173,8 @@ def state_bytes(fold: folds.Fold, element: dtypes.DType) -> int:
     """Return at least the size of the gk_state of csrc/portable/fold/folds.h."""
     if fold.name in ("var", "std"):
         return 5 * element.itemsize
+    if fold.name == "norm":
+        return 3 * element.itemsize
     if fold.name == "mean":
         return 2 * element.itemsize
     if fold.name == "prod" and element in dtypes.FLOATING:

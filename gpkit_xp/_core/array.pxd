@@ -19,5 +19,6 @@ cdef class Array(BaseArray):
 
 cpdef Array wrap(View view)
 cdef View view_of(object name, object x)
+cdef View stored(View view)
 cdef object item(BaseArray x, str name)
 cdef object to_host(BaseArray x, object dtype, object copy)

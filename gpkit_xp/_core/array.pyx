@@ -16,6 +16,7 @@ from .._runtime.view cimport (
     make_scalar,
     read_shape,
 )
+from .axes cimport permuted
 from .elementwise cimport (
     apply,
     apply_in_place,
@@ -121,6 +122,11 @@ cdef View ready(View view, str reason):
     return view
 
 
+cdef View stored(View view):
+    """Do what `for_read` does, for a view."""
+    return ready(view, "a function that does not fuse reads it")
+
+
 cdef object item(BaseArray x, str name):
     cdef View view = x.view
     if view.ndim:
@@ -171,8 +177,12 @@ cdef View basic(Array x, tuple key, bint writing):
 
 
 cdef BaseArray transposed(BaseArray x):
-    cdef int last = x.view.ndim - 1
-    return x.showing(x.view.permute([*range(last - 1), last, last - 1]))
+    cdef int[MAX_NDIM] order
+    cdef int axis, last = x.view.ndim - 1
+    for axis in range(last - 1):
+        order[axis] = axis
+    order[last - 1], order[last] = last, last - 1
+    return x.showing(permuted(x.view, order))
 
 
 @cython.no_gc
@@ -522,7 +532,7 @@ def unwrap(BaseArray x not None):
 
 def for_read(BaseArray x not None):
     """Return the memory of `x`, to be read by work that is launched now."""
-    return ready(x.view, "a function that does not fuse reads it")
+    return stored(x.view)
 
 
 def for_write(BaseArray x not None):
@@ -530,7 +540,7 @@ def for_write(BaseArray x not None):
     require_writable("write", x.view)
     cdef View view = ready(x.view, "it is about to be written")
     run_readers(view.buffer, "an array that it reads is about to be written")
-    view.buffer.has_range = False
+    view.buffer.has_range, view.buffer.memo = False, None
     return view
 
 

@@ -9,3 +9,5 @@ cdef int assign_view(View target, object value) except -1
 cdef int assign_masked_view(View target, View mask, object value) except -1
 cdef int require_writable(object name, View target) except -1
 cdef int not_an_array(object name, object value) except -1
+cdef int require_same_device(object name, View a, View b) except -1
+cdef int promote(object name, int a, int b) except -1

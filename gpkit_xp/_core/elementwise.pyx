@@ -81,7 +81,7 @@ cdef int require_same_device(object name, View a, View b) except -1:
     return 0
 
 
-cdef inline int promote(object name, int a, int b) except -1:
+cdef int promote(object name, int a, int b) except -1:
     if PROMOTION[a][b] < 0:
         dtypes.promote(name, dtype_of(a), dtype_of(b))
     return PROMOTION[a][b]

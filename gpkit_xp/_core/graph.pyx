@@ -88,7 +88,8 @@ cdef void move_value(Buffer source, Buffer target) noexcept:
     target.block, target.borrows, target.pending = source.block, source.borrows, source.pending
     target.code, target.has_range = source.code, source.has_range
     target.least, target.greatest = source.least, source.greatest
-    source.block = source.pending = None
+    target.memo = source.memo
+    source.block = source.pending = source.memo = None
     source.borrows = source.has_range = False
     if target.pending is not None:
         node_of(target).buffer = <void *>target

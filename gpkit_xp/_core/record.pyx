@@ -168,6 +168,7 @@ cdef Buffer replace_value(Runtime runtime, View target, Node node, bint at_once)
     move_value(buffer, replaced)
     if is_fixed(buffer):  # its address stays valid meanwhile
         buffer.block, buffer.borrows = replaced.block, True
+    infer_range(node, buffer)
     node.attach(buffer)
     runtime.epoch += 1
     return replaced

@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 
-from .._runtime.view import View
 from .._spec.dtypes import DType
 from .array import Array
 
@@ -12,4 +11,3 @@ def reduce(
     dtype: DType | None = None,
     correction: float = 0.0,
 ) -> Array: ...
-def sum_of_products(a: View, b: View) -> Array: ...

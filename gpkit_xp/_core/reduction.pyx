@@ -20,16 +20,15 @@ from .._runtime.view cimport (
     make_scalar,
 )
 from .array cimport view_of, wrap
+from .checks cimport checked_axes, checked_axis
 from .graph cimport CAST, FOLD, MAP, Node, new_node
 from .record cimport converted, defer
 
-from .._spec import dtypes, folds, ops
-from .._spec.shapes import normalize_axes, normalize_axis
+from .._spec import dtypes, folds
 
 cdef tuple TABLE = folds.TABLE
 cdef int WIDENED = folds.WIDENED, GIVES_INDEX = folds.INDEX, GIVES_BOOL = folds.BOOL
 cdef int COUNT_NONZERO = folds.FOLD["count_nonzero"]
-cdef int SUM = folds.FOLD["sum"], MULTIPLY = ops.OP["multiply"]
 cdef uint32_t ACCEPTS[256]
 cdef int RESULTS[256]
 
@@ -40,13 +39,16 @@ for index, row in enumerate(TABLE):
 
 cdef uint64_t axis_bits(int row, object axis, int ndim) except? 0:
     cdef uint64_t bits = 0
+    cdef int[MAX_NDIM] axes
+    cdef int one, count
     if axis is None:
         return ~bits
-    name = TABLE[row].name
-    if type(axis) is int or (RESULTS[row] == GIVES_INDEX and row != COUNT_NONZERO):
-        return 1ULL << <int>normalize_axis(name, axis, ndim)
-    for one in normalize_axes(name, axis, ndim):
-        bits |= 1ULL << <int>one
+    name = (<tuple>TABLE[row])[0]
+    if RESULTS[row] == GIVES_INDEX and row != COUNT_NONZERO:
+        return 1ULL << checked_axis(name, axis, ndim)
+    count = checked_axes(name, axis, ndim, axes)
+    for one in axes[:count]:
+        bits |= 1ULL << one
     return bits
 
 
@@ -55,6 +57,8 @@ cdef int operand_code(int row, View view, object dtype) except -1:
     cdef int code = view.code
     if not ACCEPTS[row] >> code & 1:
         dtypes.require_category(TABLE[row].name, view.dtype, TABLE[row].accepts)
+    if dtype is dtype_of(code):
+        return code
     if dtype is not None:
         if dtype not in TABLE[row].accepts:
             raise TypeError(
@@ -123,11 +127,3 @@ cdef bint reads_across(View view, Node node) except -1:
     is_affordable = view.size * view.itemsize <= runtime.pool.limit // 20
     is_large = view.size >= runtime.tuning.fold.least_transposed
     return TABLE[node.fold].rounds and is_affordable and is_large
-
-
-def sum_of_products(View a not None, View b not None):
-    """Return the sums along the last axis of the products of two views of one shape and dtype."""
-    cdef Node node = new_node(FOLD, MULTIPLY, a.code, 2, a, b, None)
-    node.fold, node.axes = SUM, 1ULL << (a.ndim - 1)
-    node.frame = dense_view(BOOL, a.ndim, a.extents)
-    return wrap(defer(runtime_of(a), node, a.code, a.ndim - 1, a.extents))

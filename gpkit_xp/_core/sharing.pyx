@@ -32,7 +32,7 @@ cdef int share(Buffer buffer) except -1:
     """Get `buffer` ready for another library to see its memory."""
     settle(buffer, "is exported")
     buffer.shared = buffer.block.exported = True
-    buffer.has_range = False
+    buffer.has_range, buffer.memo = False, None
     buffer.times_shared += 1
     return note_export(buffer)
 

@@ -92,6 +92,7 @@ cdef class Buffer:
     cdef int code  # the dtype that pending work takes its elements for
     cdef bint has_range
     cdef int64_t least, greatest  # of its elements, if it `has_range`
+    cdef object memo  # what else is known of them; see `_core/memos.pyx`
     cdef uint64_t visit  # these three belong to the latest walk of the graph
     cdef int number
     cdef int64_t origin

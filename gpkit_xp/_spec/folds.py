@@ -36,6 +36,7 @@ TABLE = (
     Fold("all", ALL, BOOL, True),
     Fold("any", ALL, BOOL, False),
     Fold("count_nonzero", ALL, INDEX, 0),
+    Fold("norm", REAL_FLOATING, SAME, 0, rounds=True),  # the root of the sum of squares
 )
 
 # The core names a fold by its position in the table.

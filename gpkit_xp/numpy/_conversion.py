@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.exceptions import ComplexWarning
 
-from .._api import conversion, exchange, joining
+from .._api import conversion, exchange
 from .._api.data_types import astype as strict_astype
 from .._backends import Device, get_backend
-from .._core import BaseArray, unary, unwrap
+from .._core import BaseArray, joining, unary, unwrap
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.dtypes import DType

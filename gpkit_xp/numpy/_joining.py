@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._api import cumulative, joining
-from .._core import BaseArray
+from .._api import cumulative
+from .._core import BaseArray, joining
 from .._spec import dtypes
 from .._spec.shapes import normalize_axis
 from ._arguments import (

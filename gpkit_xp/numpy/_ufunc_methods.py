@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
-from .._api import cumulative, joining, searching, sorting
-from .._api.manipulation import broadcast_view, moveaxis
+from .._api import cumulative, searching, sorting
 from .._api.scatter_add import add_at
-from .._core import backend_of, unwrap
+from .._core import backend_of, joining, unwrap
 from .._core.indices import iota
+from .._core.shaping import broadcast_view, moveaxis
 from .._runtime.primitives.gather_scatter import taken_shape
 from .._spec import dtypes
 from .._spec.dtypes import DType

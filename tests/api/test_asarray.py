@@ -203,3 +203,16 @@ def test_memory_grows_in_step_with_a_list(rows):
         tracemalloc.stop()
     assert x.size == 200_000
     assert peak < 3 * 8 * x.size
+
+
+@pytest.mark.parametrize("length", [512, 513])  # the core reads lists of up to 1024 elements
+@pytest.mark.parametrize("dtype", [None, "bool", "uint8", "int64", "float32", "complex64"])
+def test_short_and_long_lists_convert_alike(device, length, dtype):
+    wanted = dtype and getattr(xp, dtype)
+    for widest in (True, 200, 2.5):
+        rows = [[True, widest], (False, 3)] * (length // 2) + [[1, 0]] * (length % 2)
+        same(xp.asarray(rows, dtype=wanted), np.array(rows, dtype))
+    with pytest.raises(OverflowError, match="asarray: a value does not fit in int8"):
+        xp.asarray([[1, 200]] * length, dtype=xp.int8)
+    with pytest.raises(ValueError, match="rectangular"):
+        xp.asarray([[1, 2]] * (length - 1) + [[1, [2]]])

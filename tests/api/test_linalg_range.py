@@ -72,3 +72,18 @@ def test_small_values_survive_beside_a_large_one(device, dtype):
     assert_allclose(np.sort_complex(w) / (large * small) ** 0.5, [-1, 1], 1e-6)
     w = results(xp.linalg.eigvalsh, np.diag([large, small]).astype(dtype))
     assert_allclose(w, [small, large], 1e-6)
+
+
+@every_dtype
+@pytest.mark.parametrize("length", [3, 700, 40_000])
+def test_the_euclidean_norm_at_every_magnitude(device, length, dtype):
+    limits = np.finfo(dtype)
+    exponents = np.linspace(limits.minexp - limits.nmant, limits.maxexp - 12, 40).astype(int)
+    a = (normal((40, length), dtype) * np.ldexp(1.0, exponents)[:, None]).astype(dtype)
+    want = np.sqrt(np.sum(np.abs(a.astype(np.clongdouble)) ** 2, axis=1))
+    error = np.abs(results(xp.linalg.vector_norm, a, axis=1) - want)
+    assert (error <= 4 * limits.eps * want + 2 * limits.smallest_subnormal).all()
+    a[:5] = 0
+    a[1:5, :2] = [[np.inf, 1], [np.nan, 1], [np.inf, np.nan], [limits.max, limits.max]]
+    norms = xp.linalg.vector_norm(xp.asarray(a), axis=1)
+    same(norms[:5], [0, np.inf, np.nan, np.nan, np.inf], limits.dtype)

@@ -16,6 +16,11 @@ INDEXING = ("check_indices", "add_offsets", "keep_last", "gather_scatter")
 SELECTING = ("count_selected", "select_elements", "gather_scatter")
 
 
+@pytest.fixture(autouse=True)
+def _indices_of_unknown_range(retune):
+    retune("transfer", ranged_upload=0)
+
+
 def positions(n, extent, dtype="int64"):
     return np.random.default_rng(n).integers(0, extent, n).astype(dtype)
 
@@ -117,3 +122,47 @@ def test_a_mask_that_is_not_aligned_is_copied(device):
         key = slice(skip, skip + a.size)
         route = selected(a, mask[key], dev(mask)[key])
         assert route.names.index("count_selected") == (skip != 16)
+
+
+@dtypes(EVERY, ["float32"])
+def test_a_mask_places_elements_itself_and_scatters_the_rest(device, dtype):
+    a = random_array((70, 80, 3), dtype)
+    by_positions = ["select_elements", "gather_scatter"]
+    for key, mask_shape, step, expected in (
+        (np.s_[...], a.shape, 1, ["place_elements"]),
+        (np.s_[::-1, ::-1, 1], a.shape[:2], 1, ["place_elements"]),
+        (np.s_[...], a.shape, 2, by_positions),
+        (np.s_[...], a.shape[:2], 1, by_positions),
+        (np.s_[:, 1:, 0], (70, 79), 1, by_positions),
+    ):
+        x, mask = dev(a), random_array(mask_shape, "bool", 1)
+        count, *rest = a[key][mask].shape
+        values = random_array((count * step, *rest), dtype, 2)
+        route = Route(x[key].__setitem__, dev(mask), dev(values)[::step, ...])
+        assert route.among(*SELECTING, "place_elements") == ["count_selected", *expected]
+        a[key][mask] = values[::step]
+        same(x, a)
+
+
+def test_a_mask_is_counted_once_until_it_changes(device):
+    a, values = random_array(5001, "float32"), random_array(5001, "bool", 1)
+    x, mask = dev(a), dev(values)
+
+    def update(x, mask):
+        x[mask] = x[mask] * 2 + x[mask]
+
+    for change in (
+        lambda mask, array: None,
+        lambda mask, array: mask[10:].__setitem__(slice(0, 2000), True),
+        lambda mask, array: mask.__ixor__(array(a > 0)),
+        lambda mask, array: mask.__setitem__(array(np.arange(900)), False),
+        lambda mask, array: mask.__setitem__(mask, array(np.arange(values.sum()) % 2 == 0)),
+    ):
+        change(mask, dev)
+        change(values, np.asarray)
+        assert Route(update, x, mask).among("count_selected") == ["count_selected"]
+        assert not Route(xp.nonzero, mask).among("count_selected")
+        update(a, values)
+        same(x, a)
+    same(x[::-1][mask[::-1]], a[::-1][values[::-1]])
+    same(x[16:][mask[16:]], a[16:][values[16:]])

@@ -134,7 +134,8 @@ def test_every_fold_has_the_bits_of_its_generated_kernel(interpreted, dtype):
     values = np.random.default_rng(0).uniform(0.5, 1.6, (7, 61)) * (50 if dtype.kind in "iu" else 1)
     x = dev(values.astype(dtype))
     names = [fold.name for fold in folds.TABLE if x.dtype in fold.accepts]
-    assert_tiers_agree(lambda: {name: getattr(xp, name)(x, axis=1) for name in names})
+    functions = vars(xp) | {"norm": xp.linalg.vector_norm}
+    assert_tiers_agree(lambda: {name: functions[name](x, axis=1) for name in names})
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,8 @@
 #include "portable/fold/moments.h"
 #elif defined(GK_FOLD_mean)
 #include "portable/fold/mean.h"
+#elif defined(GK_FOLD_norm)
+#include "portable/fold/norm.h"
 #elif defined(GK_FOLD_prod) && GK_FLOATS
 #include "portable/fold/product.h"
 #elif defined(GK_FOLD_argmax) || defined(GK_FOLD_argmin)

@@ -1,12 +1,13 @@
 // select: stream compaction. With POSITIONS, the result is where the mask is true, else the words
-// of `source` that are there.
+// of `spread` that are there. place_elements moves the words the other way.
 //
 // Work:     a group owns `span` elements. count_selected counts them, the host adds the counts up
 //           to size the result, and select_elements goes through the span a tile at a time: it
 //           lists the true positions in group memory, then reads and writes in that order.
 // Requires: `mask` is aligned to 16 bytes and `span` is a multiple of TILE. Any byte but 0 is true.
-// Keep:     writes stop at `total`, even if another thread changes the mask between the kernels.
-// Cost:     the mask is read twice; `source` only where it is selected.
+// Keep:     `packed` is left alone from `total` on, even if another thread changes the mask
+//           between the kernels.
+// Cost:     the mask is read twice; `spread` only where it is selected.
 
 #include "portable/gather/word.h"
 
@@ -57,15 +58,9 @@ count_selected(GK_ARRAY(i64, counts), GK_ARRAY(const u8, mask), i64 n, i64 span)
     if (GK_THREAD == 0) counts[GK_GROUP] = total;
 }
 
-GK_KERNEL(GK_THREADS)
-select_elements(GK_ARRAY(Word, out), GK_ARRAY(const Word, source), GK_ARRAY(const u8, mask),
-                GK_ARRAY(const i64, counts), i64 n, i64 span, i64 stride, i64 total) {
-    GK_BIND(Word, out);
-    GK_BIND(const Word, source);
-    GK_BIND(const u8, mask);
-    GK_BIND(const i64, counts);
-    GK_SHARED Acc scratch[2 * GK_THREADS];
-    GK_SHARED u16 chosen[TILE];
+GK_FN void move_selected(bool places, GK_GLOBAL Word *packed, GK_GLOBAL Word *spread,
+                         GK_GLOBAL const u8 *mask, GK_GLOBAL const i64 *counts, i64 n, i64 span,
+                         i64 stride, i64 total, GK_LOCAL Acc *scratch, GK_LOCAL u16 *chosen) {
     const i64 start = GK_GROUP * span;
     // A span that selects nothing is not read again.
     const i64 end = counts[GK_GROUP] == 0 ? start : start + span < n ? start + span : n;
@@ -96,15 +91,34 @@ select_elements(GK_ARRAY(Word, out), GK_ARRAY(const Word, source), GK_ARRAY(cons
 #if POSITIONS
                 words[k] = (Word)position;
 #else
-                if (i < count) words[k] = source[position * stride];
+                if (i < count) words[k] = places ? packed[written + i] : spread[position * stride];
 #endif
             }
             GK_UNROLL
             for (u32 k = 0; k < BATCH; k++) {
                 const u32 i = first + k * GK_THREADS;
-                if (i < count) out[written + i] = words[k];
+                if (i < count && places) spread[(tile + chosen[i]) * stride] = words[k];
+                if (i < count && !places) packed[written + i] = words[k];
             }
         }
         written += count;
     }
 }
+
+#define MOVING_KERNEL(name, places)                                                             \
+    GK_KERNEL(GK_THREADS)                                                                       \
+    name(GK_ARRAY(Word, packed), GK_ARRAY(Word, spread), GK_ARRAY(const u8, mask),              \
+         GK_ARRAY(const i64, counts), i64 n, i64 span, i64 stride, i64 total) {                 \
+        GK_BIND(Word, packed);                                                                  \
+        GK_BIND(Word, spread);                                                                  \
+        GK_BIND(const u8, mask);                                                                \
+        GK_BIND(const i64, counts);                                                             \
+        GK_SHARED Acc scratch[2 * GK_THREADS];                                                  \
+        GK_SHARED u16 chosen[TILE];                                                             \
+        move_selected(places, packed, spread, mask, counts, n, span, stride, total, scratch, chosen); \
+    }
+
+MOVING_KERNEL(select_elements, false)
+#if !POSITIONS
+MOVING_KERNEL(place_elements, true)
+#endif

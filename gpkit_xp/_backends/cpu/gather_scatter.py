@@ -35,7 +35,14 @@ class HostGatherScatter(GatherScatter[Backend]):
         return out
 
     def put(
-        self, target: View, axis: int, indices: Sequence[View], values: View, *, trusted: bool
+        self,
+        target: View,
+        axis: int,
+        indices: Sequence[View],
+        values: View,
+        *,
+        trusted: bool,
+        distinct: bool,
     ) -> bool:
         key = _checked(indices, target.shape[axis:])
         if key is None:

@@ -19,7 +19,7 @@ def fold_on_host(name: str, x: NDArray[Any], axes: tuple[int, ...], correction: 
         return getattr(np, name)(x, axis=axes[0] if len(axes) == 1 else None)
     if name == "sum":
         return np.sum(x, axis=axes, dtype=_ACCUMULATOR.get(x.dtype, x.dtype))
-    if name not in ("prod", "mean", "var", "std"):
+    if name not in ("prod", "mean", "var", "std", "norm"):
         return getattr(np, name)(x, axis=axes)
     try:
         with np.errstate(over="raise", under="raise"):
@@ -33,6 +33,8 @@ def _plain(name: str, x: NDArray[Any], axes: tuple[int, ...], correction: float)
     accumulator = _ACCUMULATOR.get(x.dtype, x.dtype)
     if name == "prod":
         return np.prod(x, axis=axes, dtype=x.dtype, keepdims=True)
+    if name == "norm":
+        return np.sqrt(np.sum(np.square(x, dtype=accumulator), axis=axes, keepdims=True))
     if name == "mean":
         total = np.array(np.sum(x, axis=axes, dtype=accumulator, keepdims=True))
         # Dividing each component keeps a NaN in one of them out of the other.

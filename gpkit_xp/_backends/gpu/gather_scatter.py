@@ -19,6 +19,7 @@ from . import indexed_copy
 from .backend import KernelBackend
 from .indexed_copy import Lookup, copy_indexed, copy_lines
 from .scatter_add import sum_by_index
+from .value_range import find_range, value_of_code_0
 
 
 def variants(backend: KernelBackend, index: DType) -> Iterator[Variant]:
@@ -87,12 +88,19 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
         return None if flag.is_set() else out
 
     def put(
-        self, target: View, axis: int, indices: Sequence[View], values: View, *, trusted: bool
+        self,
+        target: View,
+        axis: int,
+        indices: Sequence[View],
+        values: View,
+        *,
+        trusted: bool,
+        distinct: bool,
     ) -> bool:
         # Writes to one place can race only if the values differ from one index to another.
         indexed = slice(axis, axis + indices[0].ndim)
         along = zip(values.shape[indexed], values.strides[indexed], strict=True)
-        races = not trusted and values.size > 0 and any(n > 1 and step for n, step in along)
+        races = not distinct and values.size > 0 and any(n > 1 and step for n, step in along)
         flag = None if trusted else self.new_flag()
         if len(indices) == 1 and not races:
             lookup = self._check(target, axis, indices[0], flag, None)
@@ -104,6 +112,10 @@ class GpuGatherScatter(GatherScatter[KernelBackend]):
             lookup = self._keep_last(lookup)
         copy_lines(values, target, axis, len(indices), lookup, scatters=True)
         return True
+
+    def bounds(self, indices: View) -> tuple[int, int]:
+        found, lowest = find_range(self.backend, indices), value_of_code_0(indices.dtype)
+        return lowest + found.least, lowest + found.greatest
 
     def sum_by_index(self, index: View, values: View, extent: int, *, trusted: bool) -> View | None:
         flag = None if trusted else self.new_flag()

@@ -11,7 +11,7 @@ from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from .backend import KernelBackend
-from .value_range import codes_of, find_range, range_variant, widest
+from .value_range import codes_of, find_range, range_variant, value_of_code_0, widest
 
 
 def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
@@ -54,6 +54,4 @@ def histogram(backend: KernelBackend, source: View, detail: Detail) -> Histogram
     backend.fill(table, 0)
     kernel = backend.kernel_of(_variant(backend, dtype), name)
     kernel(ceil_div(n, share), threads, table, *arguments)
-    # The code 0 stands for the least value of the dtype.
-    lowest = -(2 ** (8 * dtype.itemsize - 1)) if dtype.kind == "i" else 0
-    return Histogram(lowest + found.least, table)
+    return Histogram(value_of_code_0(dtype) + found.least, table)

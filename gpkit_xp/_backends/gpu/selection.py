@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..._compiler.sources import Variant, variant
-from ..._runtime.primitives.selection import Selection
+from ..._runtime.launch import Kernel
+from ..._runtime.primitives.selection import Selection, Tally
 from ..._runtime.view import View
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
@@ -25,38 +26,61 @@ def _variant(backend: KernelBackend, word: int, positions: bool) -> Variant:
     return variant("portable/scan/select.h", WORD_BYTES=word, POSITIONS=positions, BATCH=batch)
 
 
+def _is_aligned_vector(view: View) -> bool:
+    return view.ndim == 1 and view.address % view.itemsize == 0
+
+
 class GpuSelection(Selection[KernelBackend]):
-    def positions(self, mask: View) -> View:
-        return self._compact(None, mask)
-
-    def select(self, source: View, mask: View) -> View:
-        if source.ndim == 1 and source.address % source.itemsize == 0:
-            return self._compact(source, mask)
-        positions = self._compact(None, mask)
-        out = self.backend.empty((positions.size, *source.shape[1:]), source.dtype)
-        copy_lines(out, source, 0, 1, Lookup(positions, mask.size, source.strides[0]))
-        return out
-
-    def _compact(self, source: View | None, mask: View) -> View:
-        backend = self.backend
-        n = mask.size
-        dtype = dtypes.int64 if source is None else source.dtype
+    def count(self, mask: View) -> Tally:
+        backend, n = self.backend, mask.size
         if n == 0:
-            return backend.empty((0,), dtype)
-        if mask.address % _MASK_BYTES:
-            mask = backend.clone(mask)
-        tuning = backend.tuning.selection
+            return Tally(0)
         threads = backend.group_size
         tile = _MASK_BYTES * threads
-        span = ceil_div(n, tile * tuning.groups_per_unit * backend.compute_units) * tile
-        groups = ceil_div(n, span)
-        kernels = _variant(backend, dtype.itemsize, source is None)
-        count = backend.kernel_of(kernels, "count_selected")
-        select = backend.kernel_of(kernels, "select_elements")
-        counts = backend.empty((groups,), dtypes.int64)
-        count(groups, threads, counts, mask, n, span)
-        out = backend.empty((int(backend.to_numpy(counts).sum()),), dtype)
-        if out.size:
-            stride = 0 if source is None else source.strides[0]
-            select(groups, threads, out, source, mask, counts, n, span, stride, out.size)
+        most_groups = backend.tuning.selection.groups_per_unit * backend.compute_units
+        span = ceil_div(n, tile * most_groups) * tile
+        counts = backend.empty((ceil_div(n, span),), dtypes.int64)
+        kernel = backend.plan_for(self._kernel, "count_selected", dtypes.int64.itemsize, True)
+        kernel(counts.size, threads, counts, self._aligned(mask), n, span)
+        return Tally(int(backend.to_numpy(counts).sum()), counts, span)
+
+    def positions(self, mask: View, tally: Tally | None = None) -> View:
+        tally = tally or self.count(mask)
+        out = self.backend.empty((tally.total,), dtypes.int64)
+        self._move("select_elements", out, None, mask, tally)
         return out
+
+    def select(self, source: View, mask: View, tally: Tally | None = None) -> View:
+        tally = tally or self.count(mask)
+        out = self.backend.empty((tally.total, *source.shape[1:]), source.dtype)
+        if _is_aligned_vector(source):
+            self._move("select_elements", out, source, mask, tally)
+        else:
+            copy_lines(out, source, 0, 1, self._rows(source, mask, tally))
+        return out
+
+    def place(self, target: View, mask: View, values: View, tally: Tally) -> None:
+        if _is_aligned_vector(target) and _is_aligned_vector(values) and values.is_contiguous:
+            self._move("place_elements", values, target, mask, tally)
+        else:
+            copy_lines(values, target, 0, 1, self._rows(target, mask, tally), scatters=True)
+
+    def _rows(self, spread: View, mask: View, tally: Tally) -> Lookup:
+        return Lookup(self.positions(mask, tally), mask.size, spread.strides[0])
+
+    def _move(self, name: str, packed: View, spread: View | None, mask: View, tally: Tally) -> None:
+        """Launch a kernel that moves words between two vectors, or without `spread`, positions."""
+        total, counts, span = tally
+        if counts is None or total == 0:
+            return
+        backend = self.backend
+        kernel = backend.plan_for(self._kernel, name, packed.itemsize, spread is None)
+        stride = 0 if spread is None else spread.strides[0]
+        arguments = (packed, spread, self._aligned(mask), counts, mask.size, span, stride, total)
+        kernel(counts.size, backend.group_size, *arguments)
+
+    def _aligned(self, mask: View) -> View:
+        return self.backend.clone(mask) if mask.address % _MASK_BYTES else mask
+
+    def _kernel(self, name: str, word: int, positions: bool) -> Kernel:
+        return self.backend.kernel_of(_variant(self.backend, word, positions), name)

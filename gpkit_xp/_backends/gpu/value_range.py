@@ -39,6 +39,11 @@ def widest(dtype: DType) -> ValueRange:
     return ValueRange(0, 2 ** (8 * dtype.itemsize) - 1)
 
 
+def value_of_code_0(dtype: DType) -> int:
+    """Return the least value of an integer dtype, from which its codes count."""
+    return -(1 << (8 * dtype.itemsize - 1)) if dtype.kind == "i" else 0
+
+
 def range_variant(backend: KernelBackend, dtype: DType) -> Variant:
     """Return what `find_range` needs."""
     items = backend.tuning.histogram.items

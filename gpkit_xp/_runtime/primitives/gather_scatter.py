@@ -9,7 +9,7 @@ from ..view import View
 class GatherScatter(Family[B]):
     """Operands may have any strides. An index has any integer dtype and, if negative, counts from
     the end of its axis. Every index is checked, even when there is nothing to move, unless it
-    is `trusted`: then the caller vouches that it is in range, and that `put` has no repeats.
+    is `trusted`: then the caller vouches that it is in range.
     """
 
     def take(
@@ -29,13 +29,25 @@ class GatherScatter(Family[B]):
         raise NotImplementedError
 
     def put(
-        self, target: View, axis: int, indices: Sequence[View], values: View, *, trusted: bool
+        self,
+        target: View,
+        axis: int,
+        indices: Sequence[View],
+        values: View,
+        *,
+        trusted: bool,
+        distinct: bool,
     ) -> bool:
         """Write `values` where `take` would read. Of repeated positions, the last wins.
 
         `values` has the dtype of `target` and the shape of what `take` returns, and no operand
         overlaps `target`. If an index is out of range, nothing is written and the result is False.
+        With `distinct`, the caller vouches that no position gets two different values.
         """
+        raise NotImplementedError
+
+    def bounds(self, indices: View) -> tuple[int, int]:
+        """Wait for the least and the greatest of a contiguous vector, on a device that fuses."""
         raise NotImplementedError
 
     def sum_by_index(self, index: View, values: View, extent: int, *, trusted: bool) -> View | None:

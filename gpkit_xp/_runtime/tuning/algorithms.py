@@ -125,6 +125,9 @@ class GatherTuning(NamedTuple):
     # A gather of up to this many bytes checks its indices as it goes, which saves a launch. A
     # larger one has them checked first, so that the host need not wait for all of it.
     self_checking_bytes: int = 1 << 22
+    # Indices that are a part of an array have the range of all of it found, up to this many bytes,
+    # which take about as long as a launch. Its other parts then need no check. Not measured.
+    surveyed_bytes: int = 1 << 23
     # Loads that a thread has in flight: latency against registers.
     indices: int = 8
     words: int = 4
@@ -145,6 +148,8 @@ class TransferTuning(NamedTuple):
 
     # From this size on, a device transposes a Fortran-ordered array faster than the host does.
     transpose_on_device_from: int = 1 << 20
+    # Integers up to this size have their range noted, which spares a gather by them its wait.
+    ranged_upload: int = 32 << 10
 
     # `cuda` reads the rest once, at its first copy.
     # So much repays another thread. A smaller upload is left to the driver.
