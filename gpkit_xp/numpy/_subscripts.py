@@ -82,13 +82,17 @@ def _parts(x: ndarray, key: Sequence[Any]) -> list[Any]:
         raise IndexError("an index has at most one ellipsis")
     axis = 0
     for part in parts:
-        if _is_mask(part) and part.shape != (wanted := x.shape[axis : axis + part.ndim]):
-            raise IndexError(
-                f"a boolean index must have the shape of the axes that it covers, {wanted}, "
-                f"got {part.shape}"
-            )
+        if _is_mask(part):
+            _require_fit(part.shape, x.shape[axis : axis + part.ndim])
         axis += left if part is ... else _width(part)
     return parts
+
+
+def _require_fit(mask: tuple[int, ...], covered: tuple[int, ...]) -> None:
+    if any(have not in (0, want) for have, want in zip(mask, covered, strict=True)):
+        raise IndexError(
+            f"a boolean index must have the shape of the axes that it covers, {covered}, got {mask}"
+        )
 
 
 def _with_integers(parts: list[Any]) -> list[Any]:
@@ -165,9 +169,10 @@ def set_indexed(x: ndarray, key: tuple[Any, ...], value: ArrayLike) -> None:
         return
     value = to_strict(asarray(value, x.dtype, like=x))
     common_backend(_SET, to_strict(x), value)
+    is_fill = value.ndim == 0 and x.dtype in dtypes.ALL
     if len(parts) == 1 and _is_mask(parts[0]):
         indexing.set_masked(to_strict(x), parts[0], value)
-    elif len(arrays) == 1 and _is_mask(arrays[0]) and value.ndim == 0 and x.dtype in dtypes.ALL:
+    elif is_fill and len(arrays) == 1 and _is_mask(arrays[0]) and arrays[0].size:
         _fill_masked(x, parts, value)
     else:
         indexing.write(_look_up(_SET, x, parts), value)

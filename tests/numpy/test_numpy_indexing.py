@@ -85,6 +85,13 @@ def test_what_need_not_wait_does_not(device):
 
 
 @on_cpu
+def test_an_empty_mask_fits_any_axis(device):
+    for key in (np.zeros(0, bool), np.zeros((2, 0), bool), (..., np.zeros(0, bool))):
+        agree(lambda np, a, key: a[key], sample((2, 3)), key)
+        agree(write, sample((2, 3)), key, 1)
+
+
+@on_cpu
 def test_views_share_memory_and_elements_do_not(device):
     def program(np, a):
         row, element = a[1], a[1, 1]
