@@ -39,7 +39,7 @@ def broadcast_shapes(name: str, *shapes: Sequence[int]) -> tuple[int, ...]:
                 result[axis] = extent
             elif extent not in (1, result[axis]):
                 listed = " and ".join(str(tuple(one)) for one in shapes)
-                raise ValueError(f"{name}: shapes {listed} do not broadcast together")
+                raise ValueError(f"{name}: shapes {listed} cannot be broadcast together")
     return tuple(result)
 
 

@@ -198,7 +198,7 @@ def test_refusals_say_what_is_wrong(device):
     for message, key in [
         ("must name all 2 axes, got 1", index),
         ("3 indices are too many", (index, index, index)),
-        ("do not broadcast", (index, dev([0, 1, 0]))),
+        ("cannot be broadcast", (index, dev([0, 1, 0]))),
         ("must hold integers .* got float32", (index, dev([0, 1], "float32"))),
         ("got a NumPy array of bool", np.array([True, False])),
         ("must be the only index", (mask, slice(None))),
