@@ -44,6 +44,8 @@ def _require_light(facts: Facts, piece: Piece) -> None:
     if sum(_slots(facts, i) for i in piece.instructions) > tuning.most_slots_in_scan:
         raise BetterStored
     for code, dtype, _, _, form, _ in piece.instructions:
+        if code == Code.LOOKUP and len(piece.results) > 1:
+            raise Conflict  # the stores might gather again
         steps = form.strides(len(piece.shape)) if form and code == Code.LOAD else ()
         if steps and all(steps) and abs(steps[-1]) * dtype.itemsize >= _SECTOR:
             raise BetterStored

@@ -59,6 +59,12 @@ class Facts:
         assert dtype is not None
         return op.slots * _width(dtype, self.tuning.double_slots)
 
+    def misses_cache(self, number: int) -> bool:
+        """Whether a value is a gather of single elements, from more memory than the cache holds."""
+        if self.graph[number].kind != Kind.GATHER or self.axes(number)[-1].strides[0]:
+            return False
+        return self.graph[self.reads[number][0].value].nbytes > self.tuning.cache_bytes
+
     def _result_shape(self, number: int) -> tuple[int, ...]:
         value = self.graph[number]
         if value.kind == Kind.FOLD:

@@ -200,6 +200,7 @@ class _Partition:
             is_stencil |= times > _SPREAD and 2 * value.size > graph[number].size
             if value.kind >= Kind.MAP and (value.op.name != "cast" or value.kind == Kind.FOLD):
                 slots += facts.slots(value.op, value.promoted) * value.points * times
+            slots += facts.misses_cache(at) * self.tuning.slots_per_miss * value.points * times
             for read in facts.reads[at]:
                 if read.value in facts.stored or read.value in self.chosen:
                     points = value.size - value.points if read is value.region else value.points

@@ -66,6 +66,7 @@ class _Kernel:
         self.layout = fold_layout.lay_out(facts, program.shape, kept, members, accesses, self.count)
         self.axes = [*self.layout.kept, *self.layout.folded]
 
+        self.copies = most_copies(program, facts.target.maps, facts.target.folds.held_bytes)
         self.writer = writer = Writer(facts.graph, is_wide([program]), has_lanes=True)
         writer.add_numbers([0] * _ORDER_NUMBERS)
         writer.add_axes(self.axes)
@@ -155,7 +156,7 @@ class _Kernel:
         state_bytes = sum(map(self._state_bytes, self.folds))
         # The states take the registers, and those of a whole group must fit its memory.
         width = min(floor_pow2(_HELD_STATE_BYTES // state_bytes) or 1, fold_order.CHUNK)
-        width = min(width, most_copies(self.program, self.facts.target.maps))
+        width = min(width, self.copies)
         most = 8 if state_bytes <= 8 else 4
         defines = self._pass_macros(only, len(layout.kept) - 1, width, most, {})
         bands = ceil_div(order.outputs, self.threads * layout.shares // order.lanes * width)
@@ -238,7 +239,7 @@ class _Kernel:
             axis._replace(strides=tuple([axis.strides[k] for k in places])) for axis in self.axes
         ]
         accesses, starts = accesses_along(axes[inner]), [self.starts[k] for k in places]
-        copies = most_copies(program, self.facts.target.maps)
+        copies = self.copies
         is_strided = any(a == Access.STRIDED and s for a, s in zip(accesses, starts, strict=True))
         if in_rows and (is_strided or copies < width):
             width = 1

@@ -72,6 +72,7 @@ def format_macros():
         **{f"GK_RECORD_{name}": at for name, at in record.items()},
         GK_LATEST=LATEST, GK_SLOT=SLOT, GK_SCALAR=SCALAR, GK_DENSE=DENSE,
         GK_COPY=COPY, GK_IOTA=IOTA, GK_PUT=PUT, GK_LOOKUP=LOOKUP, GK_SLOTS=SLOTS, GK_E=VECTOR,
+        GK_STATE_BYTES=STATE_BYTES,
     )
 
 

@@ -292,10 +292,12 @@ def starts_of(
     return starts
 
 
-def most_copies(program: Program, tuning: MapTuning) -> int:
+def most_copies(program: Program, tuning: MapTuning, held_bytes: int = 0) -> int:
     """Return for how many points a thread can hold the operands and the code at once."""
     operands = [program.instructions[n].dtype for n in program.operands]
     operands += [program.instructions[store.source].dtype for store in program.stores]
-    by_registers = tuning.held_bytes // max(sum(dtype.itemsize for dtype in operands), 1)
+    by_registers = (held_bytes or tuning.held_bytes) // max(
+        sum(dtype.itemsize for dtype in operands), 1
+    )
     by_code = tuning.copied_instructions // len(program.instructions)
     return floor_pow2(min(by_registers, by_code)) or 1

@@ -95,3 +95,17 @@ def test_a_fused_scan_compiles_for_cuda(device, shape):
     calls = calls_for(xp.cumulative_sum(x * x, axis=-1) * scale)
     binary = compile_cubin(sources.unit_of(calls[0].source, {"GK_THREADS": 256})[0])
     assert all(call.name.encode() in binary for call in calls)
+
+
+def test_a_gather_that_misses_the_cache_is_stored_if_an_array_shows_it(pending, retune):
+    values = sample(999, np.int64)
+    x, order = dev(values), xp.arange(999) * 5 % 999
+    xp.extensions.evaluate(order)
+    gathers = []
+    for cache_bytes in (values.nbytes, values.nbytes - 1):
+        retune("fusion", cache_bytes=cache_bytes)
+        with explain() as report:
+            taken = xp.take(x, order)
+            same(xp.cumulative_sum(taken), np.cumsum(values[host(order)]))
+        gathers.append(sum(step.ops.count("take") for step in report.kernels))
+    assert gathers == [2, 1]

@@ -156,6 +156,12 @@ def test_a_fold_keeps_its_order_at_every_shape(interpreted, shape, axes):
     assert_tiers_agree(lambda: {"sum": xp.sum(x * 3, axis=axes), "var": xp.var(x, axis=axes)})
 
 
+def test_the_segments_of_a_fold_may_be_merged_by_another_levels_kernel(interpreted):
+    values = np.random.default_rng(1).normal(size=(2, 60_000)).view(np.complex128)
+    x = dev(values)
+    assert_tiers_agree(lambda: {"max": xp.max(abs(x), axis=1), "sum": xp.sum(xp.sin(xp.real(x)))})
+
+
 def test_a_new_program_runs_fused_at_once_and_waits_for_nothing(interpreted):
     values = np.linspace(0, 1, 5000)
     x, compiles = dev(values), counter("compiles")

@@ -72,7 +72,8 @@ def test_16_bit_floats_round_the_float32_result(device, name):
     values = np.linspace(-4, 4, 257).astype(dtype)
     x, wide = dev(values), dev(values, np.float32)
     # As a float16, so many degrees of freedom would be infinite.
-    same(special.fdtrc(3, 70_001, x), host(special.fdtrc(3, 70_001, wide)).astype(dtype))
+    expected = host(special.fdtrc(3, 70_001, wide)).astype(dtype)
+    same(xp.astype(special.fdtrc(3, 70_001, x), xp.float32), expected, np.float32)
     same(special.erf(x), host(special.erf(wide)).astype(dtype))
 
 

@@ -3,7 +3,8 @@
 // The generator defines GK_FOLDS(X), with X(number, suffix, element type, result type) for each fold.
 
 #define GK_MEMBER(number, f, T, R) gk_state_##f f;
-typedef union { GK_FOLDS(GK_MEMBER) } gk_any_state;
+// It has one size at every level, because the kernel that merges states may be another level's.
+typedef union { u8 bytes[GK_STATE_BYTES]; GK_FOLDS(GK_MEMBER) } gk_any_state;
 
 #define GK_START_CASE(number, f, T, R) case number: s->f = gk_start_##f(); break;
 GK_COLD_SWITCH void gk_start_any(u32 fold, gk_any_state *s) { switch (fold) { GK_FOLDS(GK_START_CASE) } }

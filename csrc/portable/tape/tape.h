@@ -15,7 +15,13 @@ typedef struct { u32 words[GK_WORDS]; } gk_job;
 #define GK_OF_FOLD(name) words[record + GK_RECORD_##name]
 #define GK_BLOCK 8
 
-GK_KERNEL(GK_THREADS) gk_tape(GK_PARAMETERS) {
+#if GK_CUDA
+#define GK_BOUNDS GK_THREADS, 4  // groups on a unit: decoding waits much, so threads beat registers
+#else
+#define GK_BOUNDS GK_THREADS
+#endif
+
+GK_KERNEL(GK_BOUNDS) gk_tape(GK_PARAMETERS) {
     GK_SHARED gk_pointer arrays[GK_ARRAYS];
     GK_SHARED gk_any_state states[GK_THREADS];
     if (GK_THREAD == 0) { GK_LIST_ARRAYS }

@@ -13,6 +13,8 @@ class FusionTuning(NamedTuple):
     slots_per_load: int = 4  # of a load that hits the cache, with its address
     slots_per_launch: int = 60_000_000
     double_slots: int = 2  # of a double-precision instruction
+    cache_bytes: int = 16 << 20  # a gather from a larger array goes to memory for each element
+    slots_per_miss: int = 1000
     free_slots: int = 4  # for each element, which hide behind its memory traffic
     fewest_threads: int = 1 << 15  # fewer take as long as this many
     # Beyond these a kernel spills registers, or takes long to build.
@@ -37,12 +39,12 @@ class MapTuning(NamedTuple):
 
     batch: int = 8  # the most single elements of each operand that a thread has in flight
     # A thread takes as many points at once as these allow.
-    held_bytes: int = 256
+    held_bytes: int = 128
     copied_instructions: int = 256
     round_points: int = 1 << 20  # that the pieces of a launch do together before they all move on
     minor_share: int = 16  # a body with this many times fewer points than the largest is rolled
     least_row: int = 128  # elements from which padding a row to whole sectors is worth it
-    row_batch: int = 8  # the most rows that a thread then takes
+    row_batch: int = 4  # the most rows that a thread then takes
     tile_unroll: int = 16  # elements of a tile for each thread, if one 4-byte input is transposed
     tile_bytes: int = 24  # the most that the transposed inputs may take for each element
 
@@ -62,6 +64,7 @@ class FoldTuning(NamedTuple):
     unsplit_per_lane: int = 128  # a lane folds this many to spare the second launch
     column_slots: int = 32  # the most threads that lie side by side across the results
     bytes_in_flight: int = 128  # the most that a thread loads at once, over all inputs
+    held_bytes: int = 256  # as for a map
     short_row: int = 128  # a lane has few elements of a row this short, so it unrolls little
     least_transposed: int = 1 << 19  # elements from which a transposed operand repays a launch
     row_cache_bytes: int = 32 << 10  # of group memory, for values that a later pass needs again
