@@ -5,13 +5,10 @@ Drafts are kept in the disk cache, so this module does without the rest of the c
 
 import functools
 import pickle
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from . import cache, sources
 from .target import Target
-
-_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 class Call(NamedTuple):
@@ -73,17 +70,7 @@ def make_and_store(graph: bytes, target: Target) -> bytes:
 
 def key_of(graph: bytes, target: Target) -> str:
     """Return the key of a graph's draft in the cache."""
-    return cache.key(_compiler_version(), _text_of(target), graph.hex())
+    return cache.key(sources.generator_version(), _text_of(target), graph.hex())
 
 
 _text_of = functools.cache(repr)
-
-
-@functools.cache
-def _compiler_version() -> str:
-    """Return what changes whenever a file changes that a draft can depend on."""
-    folders = [_PACKAGE / "_compiler", _PACKAGE / "_spec", sources.ROOT / "cuda/scan"]
-    folders += [sources.ROOT / "portable" / name for name in ("", "map", "fold", "scan", "maths")]
-    folders.append(sources.ROOT / "portable/maths/special")
-    files = sorted(path for folder in folders for path in folder.glob("*.*"))
-    return cache.key(*[f"{path} {path.stat().st_mtime_ns}" for path in files])

@@ -1,7 +1,5 @@
 """Generates the interpreting kernels from the op table and the fold table."""
 
-from functools import cache
-
 from .._spec import dtypes, folds, ops
 from .._spec.dtypes import C_TYPES, from_code
 from . import fold_source, opcodes, sources, tape
@@ -9,7 +7,6 @@ from .opcodes import Opcode
 from .render import render_cast, render_op
 
 
-@cache
 def source(level: int, arrays: int, words: int, has_float64: bool) -> str:
     """Return the source of the kernel of `level`, for tapes with so many `arrays` and `words`."""
 

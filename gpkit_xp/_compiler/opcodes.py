@@ -40,11 +40,15 @@ def _is_in(category: dtypes.Category, code: int) -> bool:
     return bool(category.mask >> code & 1)
 
 
+@cache
 def working(code: int) -> int:
     """Return the dtype that stands in for `code`."""
     if _is_in(dtypes.INTEGER, code):
         return _INT64 if _is_in(dtypes.SIGNED, code) else _UINT64
     return _FLOAT32 if _is_in(dtypes.HALF, code) or _is_in(dtypes.FP8, code) else code
+
+
+_WORKING = sorted(set(map(working, _CODES)))
 
 
 def operand_of(op: ops.Op, promoted: int) -> int:
@@ -58,6 +62,7 @@ def has(op: ops.Op, promoted: int) -> bool:
     return op.interpreted and _is_in(op.accepts, promoted) and not is_long
 
 
+@cache
 def _level(*codes: int) -> int:
     if any(_is_in(dtypes.COMPLEX, code) for code in codes):
         return COMPLEX
@@ -79,8 +84,8 @@ def _casts() -> Iterator[Opcode]:
 def _ops() -> Iterator[Opcode]:
     for row, op in enumerate(ops.TABLE):
         is_common = op.name in _COMMON_OPS
-        for code in _CODES if row else ():
-            if has(op, code) and operand_of(op, code) == code:
+        for code in _CODES if op.half else _WORKING:
+            if row and has(op, code) and operand_of(op, code) == code:
                 result = _BOOL if op.result == ops.BOOL else code
                 if op.result == ops.COMPONENT and _is_in(dtypes.COMPLEX, code):
                     result = dtypes.code_of(dtypes.real_of(dtypes.from_code(code)))

@@ -1,5 +1,6 @@
 """Reads the files of `csrc/` and assembles them into one self-contained translation unit."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -38,6 +39,16 @@ def read(path: str) -> str:
     """Return `csrc/<path>`, with each `#include "<path>"` replaced by that file."""
     text = (ROOT / path).read_text(encoding="utf-8")
     return _INCLUDE.sub(lambda match: read(match[1]), text)
+
+
+@cache
+def generator_version() -> str:
+    """Return what changes whenever a file changes that a generated source can depend on."""
+    topics = ("", "fold", "map", "maths", "maths/special", "scan", "tape")
+    folders = [_PACKAGE / "_compiler", _PACKAGE / "_spec", ROOT / "cuda/scan"]
+    folders += [ROOT / "portable" / topic for topic in topics]
+    files = [entry for folder in folders for entry in os.scandir(folder) if entry.is_file()]
+    return repr(sorted((entry.path, entry.stat().st_mtime_ns) for entry in files))
 
 
 def macros(defines: Mapping[str, object]) -> str:

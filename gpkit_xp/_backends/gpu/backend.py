@@ -1,5 +1,6 @@
 """What the GPU backends share: kernels, built once from `csrc/` and kept in memory and on disk."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -22,6 +23,19 @@ if TYPE_CHECKING:  # a process that builds nothing does not import these
 
 # Kernels, programs and builds that are remembered. Beyond them, code lives while a plan holds it.
 REMEMBERED = 256
+
+
+@functools.cache
+def _interpreter_source(level: int, arrays: int, words: int, has_float64: bool) -> str:
+    """Generating it takes longer than loading its kernel, so it is kept on disk too."""
+    key = cache.key(sources.generator_version(), f"tape {level} {arrays} {words} {has_float64}")
+    text = cache.load(key)
+    if text is None:
+        from ..._compiler import interpreter
+
+        text = interpreter.source(level, arrays, words, has_float64).encode()
+        cache.store(key, text)
+    return text.decode()
 
 
 class KernelBackend(Backend):
@@ -85,9 +99,7 @@ class KernelBackend(Backend):
 
     def interpreter_source(self, level: int) -> str:
         """Return the source of the interpreting kernel of `level`."""
-        from ..._compiler import interpreter
-
-        return interpreter.source(level, *tape.room_on(self.target), self.has_float64)
+        return _interpreter_source(level, *tape.room_on(self.target), self.has_float64)
 
     def load_interpreter(self, level: int, wait: bool) -> bool:
         kernel = self.generated_kernel(self.interpreter_source(level), "gk_tape", wait)
