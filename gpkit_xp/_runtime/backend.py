@@ -17,7 +17,7 @@ from .view import Scalar, View
 if TYPE_CHECKING:  # importing the package does not pay for the records
     from .tuning import Tuning
 
-__all__ = ["B", "Backend", "Family", "Primitives"]
+__all__ = ["B", "Backend", "Family", "Primitives", "Table"]
 
 B = TypeVar("B", bound="Backend")
 F = TypeVar("F", bound="Family[Any]")
@@ -31,7 +31,9 @@ class Family(Generic[B]):
 
 
 # For the interface of each family that a backend has, the class that implements it.
-Primitives: TypeAlias = Mapping[type, Callable[[Any], Family[Any]]]
+Table: TypeAlias = Mapping[type, Callable[[Any], Family[Any]]]
+# Gives a backend's table. Importing all its classes takes a while, and maps and folds need none.
+Primitives: TypeAlias = Callable[[], Table]
 
 
 class Backend(Runtime):
@@ -140,7 +142,7 @@ class Backend(Runtime):
     def find(self, family: type[F]) -> F | None:
         """Return this device's implementation of `family`, if it has one."""
         if family not in self._families:
-            implementation = self._primitives.get(family)
+            implementation = self._primitives().get(family)
             self._families.setdefault(family, implementation(self) if implementation else None)
         return cast("F | None", self._families[family])
 

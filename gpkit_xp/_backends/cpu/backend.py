@@ -43,7 +43,7 @@ class CpuBackend(Backend):
     kind = "cpu"
 
     def __init__(self) -> None:
-        super().__init__(0, "host", _physical_memory(), PRIMITIVES, caching=False)
+        super().__init__(0, "host", _physical_memory(), lambda: PRIMITIVES, caching=False)
         self.tuning = tuning.HOST
 
     def allocate(self, nbytes: int) -> tuple[int, object]:

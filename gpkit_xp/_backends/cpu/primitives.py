@@ -1,6 +1,6 @@
 """The class that provides each family of primitives on `cpu`."""
 
-from ..._runtime.backend import Primitives
+from ..._runtime.backend import Table
 from ..._runtime.primitives.control import Control
 from ..._runtime.primitives.factorizations import Factorizations
 from ..._runtime.primitives.gather_scatter import GatherScatter
@@ -20,7 +20,7 @@ from .selection import HostSelection
 from .sorts import HostSorts
 from .transforms import HostTransforms
 
-PRIMITIVES: Primitives = {
+PRIMITIVES: Table = {
     Control: HostControl,
     Factorizations: HostFactorizations,
     GatherScatter: HostGatherScatter,

@@ -32,9 +32,9 @@ class Architecture(KernelBackend):
         index: int = 0,
         name: str = "",
         capacity: int = 0,
-        primitives: Primitives | None = None,
+        primitives: Primitives = dict,
     ) -> None:
-        super().__init__(index, name, capacity, primitives or {})
+        super().__init__(index, name, capacity, primitives)
         self.capability = capability
         self.arch = "90a" if capability == (9, 0) else "{}{}".format(*capability)
         self.tuning = tuning.for_cuda(capability)

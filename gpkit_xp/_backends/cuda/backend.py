@@ -12,7 +12,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._runtime.backend import Primitives
+from ..._runtime.backend import Primitives, Table
 from ..._runtime.launch import Kernel
 from ..._runtime.runtime import Queue
 from ..._runtime.view import View
@@ -37,13 +37,17 @@ def count() -> int:
     return found
 
 
+def _primitives() -> Table:
+    from .primitives import PRIMITIVES
+
+    return PRIMITIVES
+
+
 def create(index: int) -> "CudaBackend":
     """Return a new backend for GPU `index`."""
-    from .primitives import PRIMITIVES  # their modules import this one
-
     native.bind(libcuda.address_of)
     compiler.library()  # without NVRTC the device is of no use
-    return CudaBackend(index, PRIMITIVES)
+    return CudaBackend(index, _primitives)
 
 
 def _drain(items: deque[int]) -> Iterator[int]:
@@ -115,7 +119,13 @@ class CudaBackend(Architecture):
         with self.current():
             self.check_status(getattr(self.driver, name)(*args), name)
 
-    def create(self, name: str, *args: object) -> int:
+    def _primitives() -> Table:
+    from .primitives import PRIMITIVES
+
+    return PRIMITIVES
+
+
+def create(self, name: str, *args: object) -> int:
         """Call a function whose first argument receives a handle or an address, and return it."""
         result = c_void_p()
         self.call(name, result, *args)

@@ -1,6 +1,6 @@
 """The class that provides each family of primitives on `cuda`."""
 
-from ..._runtime.backend import Primitives
+from ..._runtime.backend import Table
 from ..._runtime.primitives.control import Control
 from ..._runtime.primitives.factorizations import Factorizations
 from ..._runtime.primitives.fp8 import Fp8
@@ -25,7 +25,7 @@ from .matmul.products import CudaProducts
 from .norms import CudaNorms
 from .sorts import CudaSorts
 
-PRIMITIVES: Primitives = {
+PRIMITIVES: Table = {
     Control: CudaControl,
     Factorizations: CudaFactorizations,
     Fp8: CudaFp8,

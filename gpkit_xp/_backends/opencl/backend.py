@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..._compiler.sources import Source
 from ..._runtime import tuning
-from ..._runtime.backend import Primitives
+from ..._runtime.backend import Primitives, Table
 from ..._runtime.launch import Kernel
 from ..._runtime.view import View
 from ..._spec.errors import CompileError, DeviceError
@@ -63,14 +63,18 @@ def count() -> int:
     return len(_devices())
 
 
+def _primitives() -> Table:
+    from .primitives import PRIMITIVES
+
+    return PRIMITIVES
+
+
 def create(index: int) -> "OpenCLBackend":
     """Return a new backend for device `index`."""
-    from .primitives import PRIMITIVES  # their modules import this one
-
     loader = ctypes.CDLL(cl._cl.__file__)  # a module's symbols include those that it links to
     native.bind(lambda name: ctypes.cast(loader[name], ctypes.c_void_p).value or 0)
     try:
-        return OpenCLBackend(index, _devices()[index], PRIMITIVES)
+        return OpenCLBackend(index, _devices()[index], _primitives)
     except cl.Error as error:
         raise DeviceError(f"opencl:{index} did not start: {error}") from error
 

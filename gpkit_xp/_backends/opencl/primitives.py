@@ -3,7 +3,7 @@
 It has no maths libraries, so factorizations and transforms go through the host.
 """
 
-from ..._runtime.backend import Primitives
+from ..._runtime.backend import Table
 from ..._runtime.primitives.control import Control
 from ..._runtime.primitives.factorizations import Factorizations
 from ..._runtime.primitives.gather_scatter import GatherScatter
@@ -23,7 +23,7 @@ from ..gpu.selection import GpuSelection
 from ..gpu.sorts import GpuSorts
 from .control import OpenCLControl
 
-PRIMITIVES: Primitives = {
+PRIMITIVES: Table = {
     Control: OpenCLControl,
     Factorizations: HostFactorizations,
     GatherScatter: GpuGatherScatter,
