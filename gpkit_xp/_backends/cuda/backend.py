@@ -119,13 +119,7 @@ class CudaBackend(Architecture):
         with self.current():
             self.check_status(getattr(self.driver, name)(*args), name)
 
-    def _primitives() -> Table:
-    from .primitives import PRIMITIVES
-
-    return PRIMITIVES
-
-
-def create(self, name: str, *args: object) -> int:
+    def create(self, name: str, *args: object) -> int:
         """Call a function whose first argument receives a handle or an address, and return it."""
         result = c_void_p()
         self.call(name, result, *args)
