@@ -214,12 +214,23 @@ cdef int run_if_room(Runtime runtime, list targets, str reason) except -1:
         return 0
 
 
+cdef int run_or_refuse(Runtime runtime, list targets, str reason) except -1:
+    cdef Buffer buffer
+    try:
+        return run_work(runtime, targets, reason)
+    except MemoryError:
+        for buffer in targets:
+            if buffer.pending is not None:
+                node_of(buffer).was_refused = True
+        raise
+
+
 cdef int compute(Buffer buffer, str reason) except -1:
     """Store `buffer` if it is pending."""
     cdef Runtime runtime
     while buffer.pending is not None:
         runtime = <Runtime>buffer.pool.backend
-        run_work(runtime, [buffer], reason)
+        run_or_refuse(runtime, [buffer], reason)
         if runtime.pool.held_by_pending:
             runtime.make_room(0)
     return 0
@@ -262,9 +273,18 @@ def key_of(list views):
 
 
 def flush(Runtime backend not None):
-    """Launch all pending work on a device whose result some array shows, and finds memory."""
-    if backend.waiting_count:
-        run_if_room(backend, held_pending(backend), "the device was flushed")
+    """Launch all pending work on a device whose result some array shows.
+
+    An array that finds no memory is an error only once, or the device would be of no more use.
+    """
+    if backend.waiting_count == 0:
+        return
+    cdef list held = storable(backend, held_pending(backend))
+    cdef list refused = [buffer for buffer in held if node_of(<Buffer>buffer).was_refused]
+    held = [buffer for buffer in held if not node_of(<Buffer>buffer).was_refused]
+    run_or_refuse(backend, held, "the device was flushed")
+    if refused:
+        run_if_room(backend, refused, "the device was flushed")
 
 
 cdef int64_t bytes_kept_by(Buffer buffer) except -1:

@@ -28,6 +28,7 @@ cdef class Node:
     cdef bint masked  # an update by `where` that must not touch what it does not select
     cdef bint in_place  # an update of memory that cannot move
     cdef object location  # of its call, if `explain` was listening
+    cdef bint was_refused  # it found no memory, and the program was told
     cdef bint was_computed  # by a kernel that did not store it
 
     cdef Runtime runtime  # None unless it is pending

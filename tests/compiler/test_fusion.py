@@ -30,6 +30,7 @@ def forced(device):
 @pytest.fixture
 def pool(device):
     """The device's pool, whose limit is put back afterwards."""
+    gc.collect()  # an earlier test may have left arrays in a cycle
     pool = get_backend(device).pool
     limit = pool.limit
     yield pool
@@ -284,3 +285,73 @@ def test_memory_that_only_a_cycle_of_the_program_keeps_is_freed_before_an_error(
             del cycle
     finally:
         gc.enable()
+
+
+def test_an_array_that_finds_no_memory_fails_one_synchronize_and_not_the_next(pool):
+    x = dev(np.ones(1 << 18, np.float32))
+    limit, pool.limit = pool.limit, pool.in_use + 1024
+    y = x + 1
+    with pytest.raises(MemoryError, match="add"):
+        synchronize()
+    synchronize()
+    pool.limit, before = limit, pool.in_use
+    synchronize()
+    assert pool.in_use == before + 4 * y.size
+
+
+def test_an_array_larger_than_the_device_can_be_reduced(pool):
+    x = dev(VALUES)
+    pool.limit = pool.in_use + (1 << 20)
+    differences = x[:, None] - x
+    synchronize()
+    same(xp.max(differences, axis=1), VALUES + 3)
+
+
+def test_threads_that_write_by_disjoint_masks_lose_nothing(device):
+    x, owners = dev(np.zeros(4000, np.int32)), np.arange(4000) % 4
+
+    def count_up(mask):
+        for value in range(1, 60):
+            x[mask] = value
+
+    threads = [threading.Thread(target=count_up, args=[dev(owners == k)]) for k in range(4)]
+    with fusion("1"):
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    same(x, np.full(4000, 59, np.int32))
+
+
+@pytest.mark.parametrize("setting", ["0", "1", "force"])
+def test_a_write_to_a_large_array_needs_no_second_copy_of_it(pool, setting):
+    x = dev(np.zeros(1 << 18, np.float32))
+    pool.limit = pool.in_use + 8192
+    with fusion(setting):
+        x[5] = 1
+        x += 2
+        x[::2] *= 3
+        assert [float(x[4]), float(x[5])] == [6, 3]
+
+
+def test_explain_totals_by_line_and_counts_what_a_gather_reads():
+    table, picks = dev(np.zeros(1 << 20, np.float32)), dev([3, 9, 27])
+    with explain() as report:
+        evaluate(xp.take(table, picks))
+        for _ in range(3):
+            evaluate(table + 1)
+    many, few = sorted(report.lines, key=lambda line: -line.nbytes)
+    assert (many.steps, many.nbytes) == (3, 3 * 2 * 4 << 20)
+    assert few.nbytes < 100
+    assert [line.seconds for line in report.lines] == sorted([many.seconds, few.seconds])[::-1]
+    assert many.seconds > 0
+
+
+def test_explain_follows_other_threads_if_asked():
+    x = dev(VALUES)
+    for all_threads in (False, True):
+        with explain(all_threads=all_threads) as report:
+            thread = threading.Thread(target=lambda: evaluate(x + 1))
+            thread.start()
+            thread.join()
+        assert len(report.kernels) == all_threads
