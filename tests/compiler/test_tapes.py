@@ -25,6 +25,12 @@ NEVER = 1 << 40
 SAMPLED = ("bool", "int8", "uint64", "float32", "float16", "complex128")
 
 
+@pytest.fixture(autouse=True)
+def default_mode():
+    with fusion("1"):
+        yield
+
+
 @pytest.fixture
 def interpreted(retune):
     """No graph is worth compiling."""

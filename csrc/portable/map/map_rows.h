@@ -10,7 +10,8 @@
 if (group >= GK_FIRST_GROUP(GK_FIRST_PIECE + (GK_PIECES - 1) * GK_PIECE_NUMBERS)) {
     int piece = GK_FIRST_PIECE;
     while (GK_PIECES > 1 && group < GK_FIRST_GROUP(piece)) piece += GK_PIECE_NUMBERS;
-    const gk_index i = (round * GK_OWN_GROUPS + (group - GK_FIRST_GROUP(piece))) * GK_THREADS + GK_THREAD;
+    const gk_index block = round * GK_OWN_GROUPS + (group - GK_FIRST_GROUP(piece));
+    const gk_index i = block * GK_THREADS + GK_THREAD;
     if (i >= GK_SIZE) return;
     gk_index at[GK_NDIM], columns[GK_BATCH];
     GK_UNRAVEL(at, 0, GK_NDIM, i);

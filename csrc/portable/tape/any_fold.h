@@ -7,7 +7,9 @@
 typedef union { u8 bytes[GK_STATE_BYTES]; GK_FOLDS(GK_MEMBER) } gk_any_state;
 
 #define GK_START_CASE(number, f, T, R) case number: s->f = gk_start_##f(); break;
-GK_COLD_SWITCH void gk_start_any(u32 fold, gk_any_state *s) { switch (fold) { GK_FOLDS(GK_START_CASE) } }
+GK_COLD_SWITCH void gk_start_any(u32 fold, gk_any_state *s) {
+    switch (fold) { GK_FOLDS(GK_START_CASE) }
+}
 
 #define GK_PUSH_CASE(number, f, T, R)                                        \
     case number: {                                                           \
@@ -19,12 +21,16 @@ GK_COLD_SWITCH void gk_start_any(u32 fold, gk_any_state *s) { switch (fold) { GK
         break;                                                               \
     }
 // Pushes the `count` elements at positions j, j + step, ...
-GK_SWITCH void gk_push_any(u32 fold, gk_any_state *s, const gk_cell *cells, int count, u32 j, u32 step) {
+GK_SWITCH void gk_push_any(
+    u32 fold, gk_any_state *s, const gk_cell *cells, int count, u32 j, u32 step
+) {
     switch (fold) { GK_FOLDS(GK_PUSH_CASE) }
 }
 
 #define GK_CLOSE_CASE(number, f, T, R) case number: s->f = gk_close_##f(s->f); break;
-GK_SWITCH void gk_close_any(u32 fold, gk_any_state *s) { switch (fold) { GK_FOLDS(GK_CLOSE_CASE) } }
+GK_SWITCH void gk_close_any(u32 fold, gk_any_state *s) {
+    switch (fold) { GK_FOLDS(GK_CLOSE_CASE) }
+}
 
 #define GK_MERGE_CASE(number, f, T, R) case number: s->f = gk_merge_##f(s->f, later->f); break;
 GK_COLD_SWITCH void gk_merge_any(u32 fold, gk_any_state *s, const gk_any_state *later) {

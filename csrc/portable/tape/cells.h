@@ -21,7 +21,8 @@ GK_FN gk_cell gk_cell_of(u64 bits) {
 #define GK_HOLD_AS_BITS(T)                                   \
     GK_FN T gk_get_##T(gk_cell x) { return (T)x.at[0]; } \
     GK_FN gk_cell gk_put_##T(T x) { return gk_cell_of((u64)x); }
-GK_HOLD_AS_BITS(b8) GK_HOLD_AS_BITS(f16) GK_HOLD_AS_BITS(bf16) GK_HOLD_AS_BITS(e4m3) GK_HOLD_AS_BITS(e5m2)
+GK_HOLD_AS_BITS(b8) GK_HOLD_AS_BITS(f16) GK_HOLD_AS_BITS(bf16)
+GK_HOLD_AS_BITS(e4m3) GK_HOLD_AS_BITS(e5m2)
 GK_HOLD_AS_BITS(i8) GK_HOLD_AS_BITS(i16) GK_HOLD_AS_BITS(i32) GK_HOLD_AS_BITS(i64)
 GK_HOLD_AS_BITS(u8) GK_HOLD_AS_BITS(u16) GK_HOLD_AS_BITS(u32) GK_HOLD_AS_BITS(u64)
 
@@ -64,7 +65,9 @@ GK_FN void gk_load(gk_cell *cells, GK_GLOBAL const u8 *array, u32 size, const i3
     else { GK_EACH cells[e] = ((GK_GLOBAL const gk_cell *)array)[offsets[e]]; }
 }
 
-GK_FN void gk_store(const gk_cell *cells, int count, GK_GLOBAL u8 *array, u32 size, const i32 *offsets) {
+GK_FN void gk_store(
+    const gk_cell *cells, int count, GK_GLOBAL u8 *array, u32 size, const i32 *offsets
+) {
     if (size == 4) { GK_STORE_AS(u32); }
     else if (size == 8) { GK_STORE_AS(u64); }
     else if (size == 1) { GK_STORE_AS(u8); }

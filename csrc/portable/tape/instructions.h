@@ -34,14 +34,12 @@ GK_FN u32 gk_locate(i32 *offsets, u32 place, gk_words words, u32 pc, const i32 *
     return pc + 1;
 }
 
-#define GK_APPLY1(opcode, f, R, A) \
-    case opcode: GK_EACH latest[e] = gk_put_##R(f(gk_get_##A(x[0][e]))); break;
-#define GK_APPLY2(opcode, f, R, A, B) \
-    case opcode: GK_EACH latest[e] = gk_put_##R(f(gk_get_##A(x[0][e]), gk_get_##B(x[1][e]))); break;
-#define GK_APPLY3(opcode, f, R, A, B, C)                                                              \
-    case opcode:                                                                                      \
-        GK_EACH latest[e] = gk_put_##R(f(gk_get_##A(x[0][e]), gk_get_##B(x[1][e]), gk_get_##C(x[2][e]))); \
-        break;
+#define GK_OPERAND(k, T) gk_get_##T(x[k][e])
+#define GK_APPLY(opcode, R, call) case opcode: GK_EACH latest[e] = gk_put_##R(call); break;
+#define GK_APPLY1(opcode, f, R, A) GK_APPLY(opcode, R, f(GK_OPERAND(0, A)))
+#define GK_APPLY2(opcode, f, R, A, B) GK_APPLY(opcode, R, f(GK_OPERAND(0, A), GK_OPERAND(1, B)))
+#define GK_APPLY3(opcode, f, R, A, B, C) \
+    GK_APPLY(opcode, R, f(GK_OPERAND(0, A), GK_OPERAND(1, B), GK_OPERAND(2, C)))
 
 GK_SWITCH void gk_interpret(
     gk_words words, u32 pc, GK_LOCAL const gk_pointer *arrays, const i32 *points, int count,

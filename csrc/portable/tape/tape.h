@@ -97,7 +97,8 @@ GK_KERNEL(GK_BOUNDS) gk_tape(GK_PARAMETERS) {
             } else if (is_live && lane == 0) {
                 const u32 target = GK_OF_FOLD(TARGET), rounding = GK_OF_FOLD(ROUNDING);
                 const i32 at[GK_E] = {(i32)result};
-                gk_cell value[GK_E] = {gk_finish_any(fold, &state, gk_cell_of(GK_LONG(record + GK_RECORD_DIVISOR)))};
+                const gk_cell divisor = gk_cell_of(GK_LONG(record + GK_RECORD_DIVISOR));
+                gk_cell value[GK_E] = {gk_finish_any(fold, &state, divisor)};
 #if GK_LEVEL > 0
                 if (rounding == 1) value[0] = gk_put_f16(cast_f32_f16(gk_get_f32(value[0])));
                 if (rounding == 2) value[0] = gk_put_bf16(cast_f32_bf16(gk_get_f32(value[0])));
