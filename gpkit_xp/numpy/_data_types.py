@@ -156,7 +156,7 @@ def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int | None = None)
     return unwrap(asarray(a)).overlaps(unwrap(asarray(b)))
 
 
-def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> builtins.bool:
+def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: Any = -1) -> builtins.bool:
     """Return whether the two arrays have an element in common."""
     x, y = asarray(a), asarray(b)
     return may_share_memory(x, y) and np.shares_memory(_layout_of(x), _layout_of(y), max_work)
