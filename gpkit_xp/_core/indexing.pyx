@@ -50,7 +50,9 @@ cdef inline int64_t apply_slice(
     if step > 0:
         start = 0 if part.start is None else bound(part.start, -n, n, part, rules)
         stop = n if part.stop is None else bound(part.stop, -n, n, part, rules)
-        extent[0] = 0 if stop <= start else (stop - start - 1) // step + 1
+        extent[0] = 0 if stop <= start else stop - start
+        if step > 1 and extent[0]:
+            extent[0] = (extent[0] - 1) // step + 1
     else:
         least = -n - 1 if rules == LENIENT else -n
         start = n if part.start is None else bound(part.start, least, n, part, rules)

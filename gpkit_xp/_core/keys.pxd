@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from .._runtime.memory cimport Buffer
 from .._runtime.runtime cimport Runtime
-from .._runtime.view cimport View
+from .._runtime.view cimport View, elements_in
 
 
 @cython.final
@@ -23,7 +23,7 @@ cdef Selection select_work(Runtime runtime, list targets)
 
 cdef inline int64_t start_of(View view) noexcept:
     """Return the position of an operand's first element, from the origin of its buffer."""
-    return (view.offset - view.buffer.origin) // view.itemsize
+    return elements_in(view.offset - view.buffer.origin, view.itemsize)
 
 
 cdef inline bint is_dense(View view, View frame) noexcept:

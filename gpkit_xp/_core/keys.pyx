@@ -15,7 +15,7 @@ from libc.string cimport memcpy
 
 from .._runtime.memory cimport Buffer, Link, is_fixed
 from .._runtime.runtime cimport Runtime
-from .._runtime.view cimport MAX_NDIM, Scalar, View, broadcast_strides, itemsize_of
+from .._runtime.view cimport MAX_NDIM, Scalar, View, broadcast_strides, elements_in, itemsize_of
 from .graph cimport (
     FOLD,
     GATHER,
@@ -37,6 +37,7 @@ cdef extern from "Python.h":
 
 
 cdef enum:
+    SHARE_WORTH_LISTING = 8
     WORDS_PER_VALUE = 16 + 5 * (MAX_NDIM + 2)  # at most
 
 cdef int WANTED = graph.Flag.WANTED, ESCAPES = graph.Flag.ESCAPES, REUSABLE = graph.Flag.REUSABLE
@@ -68,7 +69,7 @@ cdef Selection select_work(Runtime runtime, list targets):
             add(buffer, visit, pending, stored)
             want(node_of(buffer))
     walk(visit, pending, stored)
-    sort_by_order(pending)
+    sort_by_order(runtime, visit, pending)
     runtime.epoch += 1
     selection.epoch, selection.stored = runtime.epoch, len(stored)
     stored.extend(pending)
@@ -153,10 +154,19 @@ cdef int compare_order(const void *first, const void *second) noexcept nogil:
     return -1 if a < b else a > b
 
 
-cdef int sort_by_order(list buffers) except -1:
-    """Sort pending buffers into the order in which their work was recorded."""
-    if len(buffers) > 1:
-        qsort(PySequence_Fast_ITEMS(buffers), len(buffers), sizeof(PyObject *), compare_order)
+cdef int sort_by_order(Runtime runtime, uint64_t visit, list buffers) except -1:
+    """Sort the pending buffers of a `visit` into the order in which their work was recorded."""
+    cdef PyObject **items = PySequence_Fast_ITEMS(buffers)
+    cdef Link *link = runtime.waiting.after
+    if len(buffers) * SHARE_WORTH_LISTING < runtime.waiting_count:
+        qsort(items, len(buffers), sizeof(PyObject *), compare_order)
+        return 0
+    while link != &runtime.waiting:  # it has them in order already
+        buffer = <Buffer>reader_at(link).buffer
+        if buffer.visit == visit:
+            items[0] = <PyObject *>buffer
+            items += 1
+        link = link.after
     return 0
 
 
@@ -240,7 +250,7 @@ cdef int64_t *write_value(
     elif buffer.origin == 0 and not (is_foreign or is_fixed(buffer)):
         flags = REUSABLE if buffer.block is None or not buffer.block.exported else 0
     word[0] = STORED
-    word[1] = buffer.nbytes // itemsize_of(buffer.code)
+    word[1] = elements_in(buffer.nbytes, itemsize_of(buffer.code))
     header[1], header[2] = buffer.code, flags
     header[3] = ((0 if buffer.block is None else buffer.block.address) + buffer.origin) % 16
     if node is None:

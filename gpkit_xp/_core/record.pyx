@@ -45,12 +45,12 @@ cdef View defer(Runtime runtime, Node node, int code, int ndim, const int64_t *e
         if result.size:
             run_on_host(runtime, node, result)
         return result
-    if node.frame is None:
-        node.frame = dense_view(code, ndim, extents)
     cdef bint reads_shared = prepare_operands(runtime, node)
+    node.take_operands()
+    if node.frame is None:
+        node.frame = frame_for(node, result)
     buffer.code = code
     infer_range(node, buffer)
-    node.take_operands()
     node.attach(buffer)
     node = None
     if mode == OFF:
@@ -60,6 +60,15 @@ cdef View defer(Runtime runtime, Node node, int code, int ndim, const int64_t *e
     elif runtime.waiting_count >= WINDOW + runtime.unstorable:
         cut_window(runtime)
     return result
+
+
+cdef inline View frame_for(Node node, View result):
+    """Return some view with the shape of `result`. An operand saves making one."""
+    if type(node.a) is View and (<View>node.a).same_shape(result):
+        return <View>node.a
+    if type(node.b) is View and (<View>node.b).same_shape(result):
+        return <View>node.b
+    return dense_view(result.code, result.ndim, result.extents)
 
 
 cdef View converted(View view, int code):

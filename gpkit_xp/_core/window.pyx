@@ -1,3 +1,4 @@
+# cython: boundscheck=False, wraparound=False
 """Chooses where to cut a full window of pending work.
 
 The choice depends on the recorded calls alone. So it falls at the same place in every round of a
@@ -47,7 +48,7 @@ cdef list live_at_best_cut(Runtime runtime):
     if len(nodes) < WINDOW:  # another thread has been here
         return []
     cdef int first = len(nodes) - WINDOW, at, last, best = 0, live = 0, fewest = 0
-    cdef uint64_t context, least_context = 0
+    cdef uint64_t context = 0, least_context = 0
     cdef int dying[WINDOW + 1]
     memset(dying, 0, sizeof(dying))
     for at in range(first + LAST_CUT):
@@ -57,10 +58,10 @@ cdef list live_at_best_cut(Runtime runtime):
             dying[last - first] += 1
         if at >= first:
             live -= dying[at - first]
+        context = next_context(context, <Node>nodes[at])
         if at + 1 >= first + FIRST_CUT and (not best or live <= fewest):
-            context = context_of(nodes, at)
-            if not best or live < fewest or context <= least_context:
-                best, fewest, least_context = at + 1, live, context
+            if not best or live < fewest or mixed(context) <= least_context:
+                best, fewest, least_context = at + 1, live, mixed(context)
     return [
         <Buffer>(<Node>node).buffer
         for node in nodes[:best]
@@ -75,13 +76,12 @@ cdef inline int last_use(Node node, int end) noexcept:
     return reader_at(buffer.readers.before).position
 
 
-cdef uint64_t context_of(list nodes, int last) noexcept:
-    cdef uint64_t digest = 0
-    cdef Node node
-    cdef int at
-    for at in range(last - CONTEXT + 1, last + 1):
-        node = <Node>nodes[at]
-        digest ^= node.kind << 10 | node.op << 2 | (type(node.a) is Scalar) << 1
-        digest = (digest ^ (type(node.b) is Scalar)) * 0x9E3779B97F4A7C15ULL
-        digest ^= digest >> 29
-    return digest
+cdef inline uint64_t next_context(uint64_t context, Node node) noexcept:
+    """Add a call to a hash, from which the call CONTEXT before it has then been shifted out."""
+    cdef uint64_t call = node.kind << 10 | node.op << 2 | (type(node.a) is Scalar) << 1
+    return (context << 64 // CONTEXT) + mixed(call | (type(node.b) is Scalar))
+
+
+cdef inline uint64_t mixed(uint64_t bits) noexcept:
+    bits *= 0x9E3779B97F4A7C15ULL
+    return (bits ^ bits >> 29) * 0xBF58476D1CE4E5B9ULL

@@ -82,3 +82,8 @@ cdef inline void broadcast_strides(View view, View frame, int64_t *strides) noex
     for axis in range(frame.ndim):
         is_repeated = axis < lead or view.extents[axis - lead] == 1
         strides[axis] = 0 if is_repeated else view.steps[axis - lead]
+
+
+cdef inline int64_t elements_in(int64_t nbytes, int itemsize) noexcept:
+    """Return `nbytes // itemsize`. An item size is a power of two, and dividing is slow."""
+    return nbytes >> (itemsize > 1) + (itemsize > 2) + (itemsize > 4) + (itemsize > 8)

@@ -71,7 +71,7 @@ cdef inline View new_view(int code, int ndim):
 
 cdef int set_extents(View view, const int64_t *extents) except -1:
     """Give `view` this shape, in C order."""
-    cdef int64_t step = 1, most = INT64_MAX // view.itemsize
+    cdef int64_t step = 1, most = elements_in(INT64_MAX, view.itemsize)
     cdef int axis
     view.size = 1
     for axis in range(view.ndim):
