@@ -5,7 +5,7 @@ import typing as _typing
 
 from .. import __array_api_version__ as __array_api_version__
 from .. import __version__ as __version__
-from . import _methods
+from . import _methods, _opt_einsum
 from . import fft as fft
 from . import lib as lib
 from . import linalg as linalg
@@ -40,6 +40,7 @@ from ._ufunc import *
 from ._ufuncs import *
 
 _methods.install(globals())
+_opt_einsum.register()
 
 # Submodules, and where each is imported from on its first use.
 _LOADED_ON_USE = {

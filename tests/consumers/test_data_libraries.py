@@ -1,6 +1,7 @@
-"""xarray, pandas and matplotlib on arrays of `gpkit_xp.numpy`."""
+"""xarray, opt_einsum, pandas and matplotlib on arrays of `gpkit_xp.numpy`."""
 
 import numpy as np
+import opt_einsum
 import pandas as pd
 import pytest
 import xarray
@@ -86,6 +87,30 @@ def test_xarray_stays_on_the_device(device, name):
     assert type(ours.data) is gnp.ndarray
     assert ours.dtype == theirs.dtype
     xarray.testing.assert_allclose(ours.copy(data=ours.data.get()), theirs, rtol=1e-9)
+
+
+@wide
+def test_xarray_multiplies_without_opt_einsum_too(device):
+    with xarray.set_options(use_opt_einsum=False):
+        test_xarray_stays_on_the_device(device, "weighted")
+
+
+@wide
+@pytest.mark.parametrize("subscripts", ["ab,bc,cd->da", "ab,ab,cd->a", "aa,bc,cb"])
+def test_opt_einsum_returns_the_kind_that_it_was_given(device, subscripts):
+    first, second, third = values = np.arange(75.0).reshape(3, 5, 5)
+    for operands in (
+        [gnp.array(one) for one in values],
+        [gnp.array(first), second, third],
+        [xp.asarray(one) for one in values],
+    ):
+        with xp.extensions.host_copies("error"):
+            result = opt_einsum.contract(subscripts, *operands)
+        assert type(result) is type(operands[0])
+        np.testing.assert_array_equal(
+            xp.extensions.to_numpy(result), np.einsum(subscripts, *values)
+        )
+    assert not hasattr(xp, "einsum")
 
 
 @wide
