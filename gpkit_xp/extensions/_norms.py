@@ -11,6 +11,7 @@ from .._api.elementwise import maximum, minimum, square
 from .._api.products import widened, with_dtype
 from .._core import Array, cast, for_read, reduce, unary, wrap
 from .._runtime.primitives.norms import Norms
+from .._runtime.view import View
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from .._spec.shapes import normalize_axis
@@ -26,6 +27,21 @@ def _require_eps(name: str, eps: float) -> float:
     if not 0 <= eps <= sys.float_info.max:
         raise ValueError(f"{name}: eps must be finite and not negative, got {eps}")
     return float(eps)
+
+
+def _require_vector(name: str, vector: Array | None, argument: str, x: Array) -> None:
+    if vector is not None:
+        require_parameter(name, vector, argument, x, x.shape[-1:], or_float32=True)
+
+
+def _read(vector: Array | None) -> View | None:
+    return None if vector is None else for_read(vector)
+
+
+def _scale_and_shift(x: Array, gamma: Array | None, beta: Array | None) -> Array:
+    if gamma is not None:
+        x = x * widened(gamma)
+    return x if beta is None else x + widened(beta)
 
 
 def _row_mean(x: Array) -> Array:
@@ -50,25 +66,27 @@ def _to_unit_size(x: Array, eps: Array) -> Array:
 
 
 @either_kind
-def layernorm(x: Array, gamma: Array, beta: Array, eps: float = 1e-5) -> Array:
+def layernorm(
+    x: Array, gamma: Array | None = None, beta: Array | None = None, eps: float = 1e-5
+) -> Array:
     """Return `(x - mean) / sqrt(variance + eps) * gamma + beta`, over the last axis of `x`.
 
-    `gamma` and `beta` are vectors with the dtype of `x`. The variance divides by the row's length.
+    `gamma` and `beta` are vectors with the dtype of `x`, or float32 beside a 16-bit `x`. None
+    leaves that step out. The variance divides by the row's length.
 
     >>> x = xp.asarray([[1.0, 3.0], [10.0, 30.0]])
     >>> float(xp.extensions.layernorm(x, xp.ones(2), xp.zeros(2), eps=0.0)[0, 1])
     1.0
     """
     backend = require_rows("layernorm", x)
-    shape = x.shape
-    require_parameter("layernorm", gamma, "gamma", x, shape[-1:])
-    require_parameter("layernorm", beta, "beta", x, shape[-1:])
+    _require_vector("layernorm", gamma, "gamma", x)
+    _require_vector("layernorm", beta, "beta", x)
     eps = _require_eps("layernorm", eps)
     if not x.size:
         return cast(x, x.dtype)
     if norms := backend.find(Norms):
-        out = backend.empty(shape, x.dtype)
-        if norms.layernorm(out, for_read(x), for_read(gamma), for_read(beta), eps):
+        out = backend.empty(x.shape, x.dtype)
+        if norms.layernorm(out, for_read(x), _read(gamma), _read(beta), eps):
             return wrap(out)
         del out
     wide = widened(x)
@@ -79,32 +97,31 @@ def layernorm(x: Array, gamma: Array, beta: Array, eps: float = 1e-5) -> Array:
     centred = wide - (first + _row_mean(wide - first))
     # The mean was rounded, which matters where it is large beside the spread.
     centred = centred - _row_mean(centred)
-    return with_dtype(_to_unit_size(centred, floor) * widened(gamma) + widened(beta), x.dtype)
+    return with_dtype(_scale_and_shift(_to_unit_size(centred, floor), gamma, beta), x.dtype)
 
 
 @either_kind
-def rmsnorm(x: Array, gamma: Array, eps: float = 1e-6) -> Array:
+def rmsnorm(x: Array, gamma: Array | None = None, eps: float = 1e-6) -> Array:
     """Return `x / sqrt(mean(x * x) + eps) * gamma`, over the last axis of `x`.
 
-    `gamma` is a vector with the dtype of `x`.
+    `gamma` is a vector with the dtype of `x`, or float32 beside a 16-bit `x`. None leaves it out.
 
     >>> float(xp.extensions.rmsnorm(xp.asarray([2.0, -2.0]), xp.ones(2), eps=0.0)[1])
     -1.0
     """
     backend = require_rows("rmsnorm", x)
-    shape = x.shape
-    require_parameter("rmsnorm", gamma, "gamma", x, shape[-1:])
+    _require_vector("rmsnorm", gamma, "gamma", x)
     eps = _require_eps("rmsnorm", eps)
     if not x.size:
         return cast(x, x.dtype)
     if norms := backend.find(Norms):
-        out = backend.empty(shape, x.dtype)
-        if norms.rmsnorm(out, for_read(x), for_read(gamma), eps):
+        out = backend.empty(x.shape, x.dtype)
+        if norms.rmsnorm(out, for_read(x), _read(gamma), eps):
             return wrap(out)
         del out
     wide = widened(x)
     unit, floor = _row_units(wide, eps)
-    return with_dtype(_to_unit_size(wide * unit, floor) * widened(gamma), x.dtype)
+    return with_dtype(_scale_and_shift(_to_unit_size(wide * unit, floor), gamma, None), x.dtype)
 
 
 @either_kind

@@ -20,17 +20,29 @@ def require_rows(name: str, x: Array, argument: str = "x") -> Backend:
 
 
 def require_parameter(
-    name: str, parameter: Array, argument: str, x: Array, shape: tuple[int, ...] | None = None
+    name: str,
+    parameter: Array,
+    argument: str,
+    x: Array,
+    shape: tuple[int, ...] | None = None,
+    *,
+    or_float32: bool = False,
 ) -> None:
-    """Raise unless `parameter` is an array with the device and the dtype of `x`, and `shape`."""
+    """Raise unless `parameter` is an array with the device and the dtype of `x`, and `shape`.
+
+    With `or_float32`, it may be float32 beside a 16-bit `x`.
+    """
     if type(parameter) is not Array or backend_of(parameter) is not backend_of(x):
         require_array(name, parameter, None, argument)
         common_backend(name, x, parameter)
     if parameter.dtype is not x.dtype:
-        raise TypeError(
-            f"{name}: {argument} must have the dtype of the input, {x.dtype}, "
-            f"got {parameter.dtype}; convert it with xp.astype({argument}, dtype)"
-        )
+        or_float32 = or_float32 and x.dtype in dtypes.HALF
+        if not (or_float32 and parameter.dtype is dtypes.float32):
+            allowed = f"{x.dtype}, or float32" if or_float32 else x.dtype
+            raise TypeError(
+                f"{name}: {argument} must have the dtype of the input, {allowed}, "
+                f"got {parameter.dtype}; convert it with xp.astype({argument}, dtype)"
+            )
     if shape is not None and parameter.shape != shape:
         raise ValueError(f"{name}: {argument} must have shape {shape}, got {parameter.shape}")
 

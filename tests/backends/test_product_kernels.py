@@ -58,20 +58,22 @@ def test_apply_compiles(k, n, dtype):
 
 
 @pytest.mark.parametrize(
-    ("kind", "dtype", "n", "gather", "arch"),
+    ("kind", "dtype", "n", "gather", "arch", "gamma", "beta"),
     [
-        ("LAYERNORM", BF16, 768, False, "80"),
-        ("LAYERNORM", xp.float32, 100_001, False, "90a"),
-        ("RMSNORM", xp.float64, 4099, True, "75"),
-        ("SOFTMAX", F16, 3, True, "90a"),
+        ("LAYERNORM", BF16, 768, False, "80", "Single", "T"),
+        ("LAYERNORM", F16, 1031, False, "90a", "One", "Single"),
+        ("LAYERNORM", xp.float32, 100_001, False, "90a", "T", "T"),
+        ("RMSNORM", xp.float64, 4099, True, "75", "T", "Zero"),
+        ("SOFTMAX", F16, 3, True, "90a", "One", "Zero"),
     ],
 )
-def test_norm_rows_compiles(kind, dtype, n, gather, arch):
+def test_norm_rows_compiles(kind, dtype, n, gather, arch, gamma, beta):
     tuning = HOPPER if arch == "90a" else BEFORE_HOPPER
     tiling = norms.row_tiling(tuning.norm, kind, n, dtype.itemsize)
     defines = norms.team_defines(kind, dtype, 2, tiling.cluster) | norms.row_defines(
         tiling, gather, tiling.cluster > 1
     )
+    defines |= {"GAMMA": gamma, "BETA": beta}
     assert_compiles("cuda/norm/norm_rows.h", "norm_rows", defines, arch=arch)
 
 
@@ -82,9 +84,13 @@ def test_softmax_columns_compiles(dtype, n):
     assert_compiles("cuda/norm/softmax_columns.h", "softmax_columns", defines)
 
 
-@pytest.mark.parametrize(("kind", "columns"), [("LAYERNORM", 1), ("SOFTMAX", 8)])
-def test_norm_long_compiles(kind, columns):
-    defines = norms.team_defines(kind, xp.float32, 1, 8) | {"COLUMNS": columns}
+@pytest.mark.parametrize(
+    ("kind", "dtype", "columns", "gamma", "beta"),
+    [("LAYERNORM", BF16, 1, "Single", "T"), ("SOFTMAX", xp.float32, 8, "One", "Zero")],
+)
+def test_norm_long_compiles(kind, dtype, columns, gamma, beta):
+    defines = norms.team_defines(kind, dtype, 1, 8)
+    defines |= {"COLUMNS": columns, "GAMMA": gamma, "BETA": beta}
     assert_compiles("cuda/norm/norm_long.h", "norm_long", defines)
 
 

@@ -54,6 +54,35 @@ def test_any_strides(device, kind, dtype):
             assert len({result.tobytes() for result in results}) == 1
 
 
+def check_parameters(kind, shape, dtype, gamma_dtype, beta_dtype, layout="C"):
+    """A dtype of None leaves that parameter out."""
+    x, gamma, beta = operands(shape, np.float64)
+    x = x.astype(dtype)
+    gamma = np.ones_like(gamma) if gamma_dtype is None else gamma.astype(gamma_dtype)
+    beta = np.zeros_like(beta) if beta_dtype is None else beta.astype(beta_dtype)
+    result = call(
+        kind,
+        dev(x),
+        None if gamma_dtype is None else laid_out(gamma, layout),
+        None if beta_dtype is None else laid_out(beta, layout),
+    )
+    assert_close(kind, result, formula(kind, x, gamma, beta), dtype)
+
+
+def test_float32_gamma_beside_bfloat16_and_no_beta(device):
+    check_parameters("layernorm", (3, 5, 768), ext.bfloat16, xp.float32, None)
+
+
+@pytest.mark.devices("cpu", "cuda")
+@pytest.mark.parametrize("shape", [(9, 3), (9, 12), (9, 768), (9, 1031), (2, 600_002)], ids=str)
+def test_parameters_may_be_absent_or_float32(device, shape):
+    check_parameters("layernorm", shape, ext.bfloat16, xp.float32, xp.float32)
+    check_parameters("layernorm", shape, ext.float16, None, xp.float32, "stepped")
+    check_parameters("layernorm", shape, xp.float32, None, None)
+    check_parameters("rmsnorm", shape, ext.float16, xp.float32, None, "offset")
+    check_parameters("rmsnorm", shape, xp.float64, None, None)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_broadcast_operands(device, kind):
     x, gamma, beta = (values[..., :1] for values in operands((6, 129), np.float32))
@@ -214,7 +243,12 @@ def test_huge_layernorm_beyond_32_bit_offsets(device):
     [
         (lambda x, v: ext.layernorm(x, v[:2], v), ValueError, r"gamma .* \(3,\), got \(2,\)"),
         (lambda x, v: ext.layernorm(x, v, x), ValueError, r"beta .* \(3,\), got \(2, 3\)"),
-        (lambda x, v: ext.layernorm(x, None, v), TypeError, "gamma must be a gpkit_xp array"),
+        (lambda x, v: ext.layernorm(x, 1.0, v), TypeError, "gamma must be a gpkit_xp array"),
+        (
+            lambda x, v: ext.layernorm(xp.astype(x, ext.bfloat16), None, v),
+            TypeError,
+            "beta .* bfloat16, or float32, got float64",
+        ),
         (
             lambda x, v: ext.layernorm(x, v, v, -1),
             ValueError,

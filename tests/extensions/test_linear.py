@@ -1,11 +1,11 @@
-"""linear_bias_gelu, bias_add_inplace and the TF32 product."""
+"""linear_bias_gelu, bias_add_inplace and the product with a choice of precision."""
 
 import ml_dtypes
 import numpy as np
 import pytest
 from helpers import counter, dev, host, same
 from layers import check_linear, gelu, layer
-from layouts import LAYOUTS
+from layouts import LAYOUTS, laid_out
 
 import gpkit_xp as xp
 
@@ -112,6 +112,53 @@ def test_tf32_is_used_only_when_asked_for(device):
     assert error(use_tf32=False) < 1e-6
 
 
+def integers(shape, dtype):
+    return np.random.default_rng(shape).integers(-100, 100, shape).astype(dtype)
+
+
+@pytest.mark.devices("cpu", "cuda")
+@pytest.mark.parametrize("dtype", DTYPES[2:], ids=str)
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((2, 64, 384), (384, 512)),
+        ((127, 129), (129, 131)),
+        ((901, 803), (803, 805)),
+        ((3, 9, 80), (3, 80, 7)),
+        ((80,), (80, 7)),
+        ((80,), (80,)),
+        ((2, 3), (3, 2)),
+        ((2, 0), (0, 3)),
+    ],
+    ids=str,
+)
+def test_16_bit_operands_give_their_float32_sums(device, dtype, shapes):
+    a, b = (integers(shape, dtype) for shape in shapes)
+    want = a.astype(np.float64) @ b.astype(np.float64)
+    for layout in ("C", "F", "stepped"):
+        result = ext.matmul(laid_out(a, layout), laid_out(b, layout), out_dtype=xp.float32)
+        same(result, want, np.float32)
+
+
+@pytest.mark.devices("cpu", "cuda")
+@pytest.mark.parametrize(
+    ("dtype", "out_dtype"),
+    [
+        (ext.float16, ext.bfloat16),
+        (ext.bfloat16, ext.bfloat16),
+        (ext.bfloat16, xp.float64),
+        (xp.float32, ext.bfloat16),
+        (xp.int8, xp.int32),
+        (xp.complex64, xp.complex128),
+    ],
+    ids=str,
+)
+def test_out_dtype_rounds_once(device, dtype, out_dtype):
+    a, b = integers((9, 200), dtype), integers((200, 7), dtype)
+    want = integers((9, 200), int) @ integers((200, 7), int)
+    same(ext.matmul(dev(a), dev(b), out_dtype=out_dtype), want.astype(np.float64), out_dtype)
+
+
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [
@@ -122,6 +169,8 @@ def test_tf32_is_used_only_when_asked_for(device):
         (lambda x, v: ext.gelu(x, approximate="erf"), ValueError, 'approximate .* or "none"'),
         (lambda x, v: ext.linear_bias_gelu(x, x, v, approximate=None), ValueError, "got None"),
         (lambda x, v: ext.linear_bias_gelu(x > 0, x, v), TypeError, "x must have a real floating"),
+        (lambda x, v: ext.matmul(x, v, out_dtype=xp.int32), TypeError, "real floating.* int32"),
+        (lambda x, v: ext.matmul(x, x, out_dtype=xp.float32), ValueError, "the same size"),
         (lambda x, v: ext.bias_add_inplace(x.T, v), ValueError, r"bias .* \(2,\), got \(3,\)"),
         (lambda x, v: ext.bias_add_inplace(x, 1.0), TypeError, "bias must be a gpkit_xp array"),
         (

@@ -8,6 +8,25 @@
 
 enum { LAYERNORM, RMSNORM, SOFTMAX };
 
+// The types GAMMA and BETA are T, or one of these: a float32 beside 16-bit data, and what stands
+// for a vector that is absent.
+struct Single {
+    f32 value;
+};
+struct One {
+    __device__ static Real get(int) { return 1; }
+};
+struct Zero {
+    __device__ static Real get(int) { return -0.0f; }  // adding +0 would change a -0
+};
+
+GK_FN Real parameter(const T *vector, i64 at) { return widen(vector[at]); }
+GK_FN Real parameter(const Single *vector, i64 at) { return vector[at].value; }
+template <class Absent>
+GK_FN Real parameter(const Absent *, i64) {
+    return Absent::get(0);
+}
+
 // The slices of x along one axis. The result is contiguous, with `inner` elements after that axis.
 struct Slices {
     f64 inverse_length;

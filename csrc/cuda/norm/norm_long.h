@@ -35,8 +35,8 @@ struct Part {
     }
 };
 
-TEAM_KERNEL norm_long(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ gamma,
-                      const T *__restrict__ beta, const Slices slices, i64 gamma_stride,
+TEAM_KERNEL norm_long(T *__restrict__ out, const T *__restrict__ x, const GAMMA *__restrict__ gamma,
+                      const BETA *__restrict__ beta, const Slices slices, i64 gamma_stride,
                       i64 beta_stride, f64 eps) {
     announce_block();
     const i64 slice = (i64)(blockIdx.x / CLUSTER) * COLUMNS + threadIdx.x % COLUMNS;
@@ -45,8 +45,8 @@ TEAM_KERNEL norm_long(T *__restrict__ out, const T *__restrict__ x, const T *__r
     const auto result = measure(part, slices.inverse_length, eps);
     out += slices.target(slice);
     part.walk([&](u32 at, Real value) {
-        const Real scale = KIND != SOFTMAX ? widen(gamma[at * gamma_stride]) : 0;
-        const Real shift = KIND == LAYERNORM ? widen(beta[at * beta_stride]) : 0;
+        const Real scale = parameter(gamma, at * gamma_stride);
+        const Real shift = parameter(beta, at * beta_stride);
         out[at * slices.inner] = narrow(result(value, scale, shift));
     });
 }

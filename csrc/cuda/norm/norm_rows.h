@@ -4,7 +4,7 @@
 //           are those that are aligned in `out`. With RAGGED, where PACK does not divide n, the
 //           elements before and after them go to the first threads, one each.
 // Requires: the team has room for the row; with RAGGED it has 2 PACK threads or more, and a pack has
-//           16 bytes. Without GATHER, the packs of x, gamma and beta are contiguous and aligned.
+//           16 bytes. Without GATHER, x, gamma and beta are contiguous, and aligned as a pack is.
 //           With PREFETCH, which asks for the row `ahead` rows on, a pack has 16 bytes.
 // Keep:     the strides of x change how it is loaded, never how it is folded.
 // Cost:     x is read once; bound by memory bandwidth.
@@ -54,22 +54,49 @@ GK_FN Pack gather(const T *source, i64 stride) {
     return pack;
 }
 
-// Returns the pack of gamma or beta that starts at `at + offset + head`. PACK divides the first two.
-GK_FN Pack load_parameter(const T *source, i64 stride, u32 at, int offset, u32 head) {
-    if (GATHER) return gather(source + (at + offset + head) * stride, stride);
-    const Bits *aligned = (const Bits *)(source + at) + offset / PACK;
+// Returns the pack that starts `bytes` after `aligned`, which is fewer than 16, and 0 unless RAGGED.
+GK_FN Pack load_shifted(const Bits *aligned, u32 bytes) {
     Pack pack;
     pack.bits = __ldg(aligned);
 #if RAGGED
     const uint4 low = pack.bits, high = __ldg(aligned + 1);
     u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-    const u32 bytes = head * ITEMSIZE;
     GK_UNROLL for (int i = 0; i < 6; i++) words[i] = bytes & 8 ? words[i + 2] : words[i];
     GK_UNROLL for (int i = 0; i < 5; i++) words[i] = bytes & 4 ? words[i + 1] : words[i];
     GK_UNROLL for (int i = 0; i < 4; i++)
         pack.words[i] = __funnelshift_r(words[i], words[i + 1], (bytes & 2) * 8);
 #endif
     return pack;
+}
+
+struct Singles {
+    f32 at[PACK];
+    __device__ Real get(int e) const { return at[e]; }
+};
+
+// Each returns the PACK elements of gamma or beta from `at + offset + head` on. PACK divides the
+// first two.
+GK_FN Pack load_parameters(const T *source, i64 stride, u32 at, int offset, u32 head) {
+    if (GATHER) return gather(source + (at + offset + head) * stride, stride);
+    return load_shifted((const Bits *)(source + at) + offset / PACK, head * ITEMSIZE);
+}
+GK_FN Singles load_parameters(const Single *source, i64 stride, u32 at, int offset, u32 head) {
+    Singles singles;
+#if PACK == 8 && !GATHER
+    const Bits *aligned = (const Bits *)(source + at) + offset / 4 + head / 4;
+    GK_UNROLL for (int half = 0; half < 2; half++) {
+        const Pack four = load_shifted(aligned + half, head % 4 * 4);
+        GK_UNROLL for (int e = 0; e < 4; e++) singles.at[4 * half + e] = GK_F32_OF(four.words[e]);
+    }
+#else
+    source += (at + offset + head) * stride;
+    GK_UNROLL for (int e = 0; e < PACK; e++) singles.at[e] = source[e * stride].value;
+#endif
+    return singles;
+}
+template <class Absent>
+GK_FN Absent load_parameters(const Absent *, i64, u32, int, u32) {
+    return {};
 }
 
 // One thread's part of a row.
@@ -99,8 +126,8 @@ struct Part {
     }
 };
 
-TEAM_KERNEL norm_rows(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ gamma,
-                      const T *__restrict__ beta, const Slices slices, i64 gamma_stride,
+TEAM_KERNEL norm_rows(T *__restrict__ out, const T *__restrict__ x, const GAMMA *__restrict__ gamma,
+                      const BETA *__restrict__ beta, const Slices slices, i64 gamma_stride,
                       i64 beta_stride, f64 eps, i64 ahead) {
     announce_block();
     const i64 rows = slices.count, n = slices.length, stride = GATHER ? slices.stride : 1;
@@ -137,16 +164,16 @@ TEAM_KERNEL norm_rows(T *__restrict__ out, const T *__restrict__ x, const T *__r
     GK_UNROLL for (int item = 0; item < ITEMS; item++) {
         if (!part.has(item)) continue;
         const int offset = item * LANES * PACK;
-        Pack gammas = {}, betas = {}, results;
-        if (KIND != SOFTMAX) gammas = load_parameter(gamma, gamma_stride, first * PACK, offset, head);
-        if (KIND == LAYERNORM) betas = load_parameter(beta, beta_stride, first * PACK, offset, head);
+        const auto gammas = load_parameters(gamma, gamma_stride, first * PACK, offset, head);
+        const auto betas = load_parameters(beta, beta_stride, first * PACK, offset, head);
         Real values[PACK];
         GK_UNROLL for (int e = 0; e < PACK; e++)
             values[e] = result(part.packs[item].get(e), gammas.get(e), betas.get(e));
+        Pack results;
         results.set(values);
         __stcs((Bits *)(out + (head + first * PACK) + offset), results.bits);
     }
     if (part.has_edge)
-        out[edge] = narrow(result(part.edge, KIND != SOFTMAX ? widen(gamma[edge * gamma_stride]) : 0,
-                                  KIND == LAYERNORM ? widen(beta[edge * beta_stride]) : 0));
+        out[edge] = narrow(result(part.edge, parameter(gamma, edge * gamma_stride),
+                                  parameter(beta, edge * beta_stride)));
 }

@@ -20,6 +20,8 @@ MAX_THREADS = 1024
 
 # Normalizes with `out`, `x`, `gamma`, `beta` and `eps`. It keeps no view, and so no memory.
 Run: TypeAlias = Callable[[View, View, View | None, View | None, float], None]
+# Gamma and beta, with None for one that is absent.
+Vectors: TypeAlias = tuple[View | None, View | None]
 
 
 class RowTiling(NamedTuple):
@@ -119,6 +121,18 @@ def team_defines(kind: str, dtype: DType, axes: int, cluster: int) -> dict[str, 
     }
 
 
+def vector_defines(dtype: DType, vectors: Vectors) -> dict[str, object]:
+    """Return the types of gamma and beta beside data of `dtype`, for the kernels that take them."""
+
+    def c_type(vector: View | None, absent: str) -> str:
+        if vector is None:
+            return absent
+        return "T" if vector.dtype == dtype else "Single"
+
+    gamma, beta = vectors
+    return {"GAMMA": c_type(gamma, "One"), "BETA": c_type(beta, "Zero")}
+
+
 def row_defines(tiling: RowTiling, gather: bool, prefetch: bool) -> dict[str, object]:
     """Return the further macros of csrc/cuda/norm/norm_rows.h."""
     return {
@@ -142,26 +156,28 @@ def column_defines(tiling: ColumnTiling) -> dict[str, object]:
     }
 
 
-def _is_packed(x: View, n: int, axes: list[Axis], vectors: list[View], pack: int) -> bool:
+def _is_packed(x: View, n: int, axes: list[Axis], vectors: Vectors, pack: int) -> bool:
     """Whether each row of `x` starts as far from an aligned pack as it does in the result."""
     result_step = n
     for extent, (step,) in reversed(axes):
         if extent > 1 and (step - result_step) % pack:
             return False
         result_step *= extent
-    return all(view.address // x.itemsize % pack == 0 for view in (x, *vectors))
+    return all(view is None or view.address % (pack * x.itemsize) == 0 for view in (x, *vectors))
 
 
-def _vector_strides(vectors: list[View]) -> list[int]:
+def _vector_strides(vectors: Vectors) -> list[int]:
     """Return the strides of gamma and beta; 1 for one that is absent."""
-    return [*(view.strides[0] for view in vectors), 1, 1][:2]
+    return [1 if view is None else view.strides[0] for view in vectors]
 
 
 class CudaNorms(Norms[CudaBackend]):
-    def layernorm(self, out: View, x: View, gamma: View, beta: View, eps: float) -> bool:
+    def layernorm(
+        self, out: View, x: View, gamma: View | None, beta: View | None, eps: float
+    ) -> bool:
         return self._normalize("LAYERNORM", out, x, x.ndim - 1, gamma, beta, eps)
 
-    def rmsnorm(self, out: View, x: View, gamma: View, eps: float) -> bool:
+    def rmsnorm(self, out: View, x: View, gamma: View | None, eps: float) -> bool:
         return self._normalize("RMSNORM", out, x, x.ndim - 1, gamma, None, eps)
 
     def softmax(self, out: View, x: View, axis: int) -> bool:
@@ -186,7 +202,7 @@ class CudaNorms(Norms[CudaBackend]):
     def _plan(
         self, kind: str, x: View, axis: int, gamma: View | None, beta: View | None
     ) -> Run | None:
-        vectors = [view for view in (gamma, beta) if view is not None]
+        vectors = gamma, beta
         if x.itemsize == 2 and self.backend.capability < (8, 0):
             return None  # the instructions that round to 16 bits are missing
         tuning = self.backend.tuning.norm
@@ -199,9 +215,7 @@ class CudaNorms(Norms[CudaBackend]):
             return self._plan_rows(kind, x, axis, vectors, rows)
         return self._plan_long(kind, x, axis, vectors, 1)
 
-    def _plan_rows(
-        self, kind: str, x: View, axis: int, vectors: list[View], tiling: RowTiling
-    ) -> Run:
+    def _plan_rows(self, kind: str, x: View, axis: int, vectors: Vectors, tiling: RowTiling) -> Run:
         """Plan for slices that are contiguous in the result."""
         axes, slices = _slices(x, axis)
         strides = _vector_strides(vectors)
@@ -214,7 +228,7 @@ class CudaNorms(Norms[CudaBackend]):
         prefetch = can_prefetch and row_bytes >= tuning.prefetch_from_row_bytes
         ahead = ceil_div(tuning.prefetch_ahead_bytes, row_bytes)
         defines = team_defines(kind, x.dtype, len(axes), tiling.cluster)
-        defines |= row_defines(tiling, gather, prefetch)
+        defines |= vector_defines(x.dtype, vectors) | row_defines(tiling, gather, prefetch)
         kernel = self.backend.kernel("cuda/norm/norm_rows.h", "norm_rows", "", (), **defines)
         threads = tiling.threads
         blocks = ceil_div(x.size // n, threads // tiling.team) * tiling.cluster
@@ -233,7 +247,7 @@ class CudaNorms(Norms[CudaBackend]):
         return lambda out, x, gamma, beta, eps: kernel(blocks, tiling.threads, out, x, slices)
 
     def _plan_long(
-        self, kind: str, x: View, axis: int, vectors: list[View], columns: int
+        self, kind: str, x: View, axis: int, vectors: Vectors, columns: int
     ) -> Run | None:
         tuning = self.backend.tuning.norm
         n = x.shape[axis]
@@ -241,7 +255,8 @@ class CudaNorms(Norms[CudaBackend]):
         if n * columns > tuning.longest_share * MAX_THREADS * cluster:
             return None
         axes, slices = _slices(x, axis)
-        defines = team_defines(kind, x.dtype, len(axes), cluster) | {"COLUMNS": columns}
+        defines = team_defines(kind, x.dtype, len(axes), cluster)
+        defines |= vector_defines(x.dtype, vectors) | {"COLUMNS": columns}
         kernel = self.backend.kernel("cuda/norm/norm_long.h", "norm_long", "", (), **defines)
         blocks = ceil_div(x.size // n, columns) * cluster
         strides = _vector_strides(vectors)

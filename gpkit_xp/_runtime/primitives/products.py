@@ -29,3 +29,11 @@ class Linear(Family[B]):
         strides. They share one real floating-point dtype, and none is empty.
         """
         raise NotImplementedError
+
+    def float32_sums(self, out: View, a: View, b: View) -> bool:
+        """Set the float32 `out` to `a @ b`, or return False and do nothing.
+
+        `out` (M, N) is new and contiguous; `a` (M, K) and `b` (K, N) have any strides. They share
+        one 16-bit dtype, and none is empty.
+        """
+        raise NotImplementedError

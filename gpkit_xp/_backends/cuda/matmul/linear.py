@@ -27,6 +27,17 @@ class CudaLinear(Linear[CudaBackend]):
         run = self.backend.plan_for(self._plan, out, x, weight, bias, activation)
         return run(out, x, weight, bias) is not False
 
+    def float32_sums(self, out: View, a: View, b: View) -> bool:
+        return self.backend.plan_for(self._plan_float32_sums, out, a, b)(out, a, b) is not False
+
+    def _plan_float32_sums(self, out: View, a: View, b: View) -> Callable[..., bool | None]:
+        backend = self.backend
+        out, a, b = (view.reshape((1, *view.shape)) for view in (out, a, b))
+        if products.is_small(backend, out, a) or padding.pays(backend, out, a, b):
+            return _decline
+        plan = products.library(backend).plan("matmul", out, a, b)
+        return plan.run if plan else _decline
+
     def _plan(self, out: View, x: View, weight: View, bias: View, activation: str) -> Run:
         backend = self.backend
         out, a, b = (view.reshape((1, *view.shape)) for view in (out, x, weight.permute((1, 0))))
