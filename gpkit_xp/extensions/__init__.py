@@ -33,6 +33,7 @@ from ._runtime import (
     synchronize,
     to_numpy,
 )
+from ._safetensors import load_safetensors, save_safetensors
 from ._streams import Event, Stream
 
 __all__ = [
@@ -41,9 +42,10 @@ __all__ = [
     "bias_add_inplace", "counters", "default_device", "dequantize_fp8", "empty_cache", "evaluate",
     "exclusive", "explain", "float16", "fp8_scale_shapes", "from_numpy", "gelu",
     "get_device_capabilities", "get_device_info", "host_copies", "is_cuda_available",
-    "is_fp8_available", "is_nvrtc_available", "jit", "layernorm", "linear_bias_gelu", "matmul",
-    "matmul_fp8", "memory_info", "quantize_fp8", "random", "relu", "rmsnorm", "rsqrt",
-    "set_memory_limit", "sigmoid", "softmax", "synchronize", "to_numpy",
+    "is_fp8_available", "is_nvrtc_available", "jit", "layernorm", "linear_bias_gelu",
+    "load_safetensors", "matmul", "matmul_fp8", "memory_info",
+    "quantize_fp8", "random", "relu", "rmsnorm", "rsqrt", "save_safetensors", "set_memory_limit",
+    "sigmoid", "softmax", "synchronize", "to_numpy",
 ]  # fmt: skip
 
 # These import the optional package ml_dtypes, so they are made on first use.
