@@ -19,6 +19,7 @@ from ._devices import (
 )
 from ._explain import Line, Report, Step, explain
 from ._fp8 import dequantize_fp8, fp8_scale_shapes, is_fp8_available, matmul_fp8, quantize_fp8
+from ._fp8_linear import linear_bias_gelu_fp8
 from ._jit import jit
 from ._linear import bias_add_inplace, linear_bias_gelu, matmul
 from ._norms import layernorm, rmsnorm, softmax
@@ -43,7 +44,7 @@ __all__ = [
     "exclusive", "explain", "float16", "fp8_scale_shapes", "from_numpy", "gelu",
     "get_device_capabilities", "get_device_info", "host_copies", "is_cuda_available",
     "is_fp8_available", "is_nvrtc_available", "jit", "layernorm", "linear_bias_gelu",
-    "load_safetensors", "matmul", "matmul_fp8", "memory_info",
+    "linear_bias_gelu_fp8", "load_safetensors", "matmul", "matmul_fp8", "memory_info",
     "quantize_fp8", "random", "relu", "rmsnorm", "rsqrt", "save_safetensors", "set_memory_limit",
     "sigmoid", "softmax", "synchronize", "to_numpy",
 ]  # fmt: skip

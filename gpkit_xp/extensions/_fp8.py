@@ -63,19 +63,24 @@ def fp8_scale_shapes(m: int, n: int, k: int) -> tuple[tuple[int, int], tuple[int
     return (m, ceil_div(k, BLOCK)), (ceil_div(k, BLOCK), ceil_div(n, BLOCK))
 
 
-def _check_scale(operand: str, shape: Shape, scales: Array, line: Block, blocks: Block) -> None:
-    require_scale(_NAME, scales.dtype, f"scale_{operand}")
+def check_scale(
+    name: str, operand: str, shape: Shape, scales: Array | None, line: Block, blocks: Block
+) -> None:
+    """Raise unless `scales` suit the argument `operand`: absent, 0-d, `line` or `blocks`."""
+    if scales is None:
+        return
+    require_scale(name, scales.dtype, f"scale_{operand}")
     scale = scales.shape
     if scale and scale[-2:] not in (line, blocks):
         raise ValueError(
-            f"{_NAME}: for {operand} of shape {shape}, scale_{operand} must have shape () (per "
-            f"tensor), {line} (per {'row' if operand == 'a' else 'column'}) or {blocks} "
+            f"{name}: for {operand} of shape {shape}, scale_{operand} must have shape () (per "
+            f"tensor), {line} (per {'row' if line[1] == 1 else 'column'}) or {blocks} "
             f"(blockwise), got {scale}"
         )
     leading = zip(reversed(scale[:-2]), reversed(shape[:-2]), strict=False)
     if len(scale) > len(shape) or any(mine not in (1, theirs) for mine, theirs in leading):
         raise ValueError(
-            f"{_NAME}: the leading axes of scale_{operand} must broadcast to those of {operand}, "
+            f"{name}: the leading axes of scale_{operand} must broadcast to those of {operand}, "
             f"{shape[:-2]}, got shape {scale}"
         )
 
@@ -88,10 +93,8 @@ def _result_shape(a: Shape, b: Shape, scale_a: Array | None, scale_b: Array | No
         )
     (m, k), n = a[-2:], b[-1]
     blocks_a, blocks_b = fp8_scale_shapes(m, n, k)
-    if scale_a is not None:
-        _check_scale("a", a, scale_a, (m, 1), blocks_a)
-    if scale_b is not None:
-        _check_scale("b", b, scale_b, (1, n), blocks_b)
+    check_scale(_NAME, "a", a, scale_a, (m, 1), blocks_a)
+    check_scale(_NAME, "b", b, scale_b, (1, n), blocks_b)
     return (*broadcast_shapes(f"{_NAME}: the leading axes", a[:-2], b[:-2]), m, n)
 
 
@@ -133,11 +136,14 @@ def _plan(dtype: DType | None, fast: bool, *views: View | None) -> _Plan:
     return _Plan(backend, shape, dtype, product)
 
 
-def _as_scale(scale: object, argument: str, a: Array) -> Array:
+def as_scale(name: str, scale: object, argument: str, a: Array) -> Array | None:
+    """Return a scale as an array on the device of `a`, or None if it is absent."""
+    if scale is None or isinstance(scale, Array):
+        return scale
     if isinstance(scale, int | float) and not isinstance(scale, bool):
         return full((), float(scale), dtypes.float32, backend_of(a))
     raise TypeError(
-        f"{_NAME}: {argument} must be None, a Python number or a gpkit_xp array, got "
+        f"{name}: {argument} must be None, a Python number or a gpkit_xp array, got "
         f"{type(scale).__name__}; convert it with xp.asarray"
     )
 
@@ -192,12 +198,10 @@ def matmul_fp8(
     if type(a) is not Array or type(b) is not Array:
         require_array(_NAME, a, None, "a")
         require_array(_NAME, b, None, "b")
-    if not (scale_a is None or isinstance(scale_a, Array)):
-        scale_a = _as_scale(scale_a, "scale_a", a)
-    if not (scale_b is None or isinstance(scale_b, Array)):
-        scale_b = _as_scale(scale_b, "scale_b", a)
-    if not (scale_out is None or isinstance(scale_out, Array)):
-        scale_out = _as_scale(scale_out, "scale_out", a)
+    if type(scale_a) is not Array or type(scale_b) is not Array or scale_out is not None:
+        scale_a = as_scale(_NAME, scale_a, "scale_a", a)
+        scale_b = as_scale(_NAME, scale_b, "scale_b", a)
+        scale_out = as_scale(_NAME, scale_out, "scale_out", a)
     if out is not None:
         require_array(_NAME, out, None, "out")
     if out_dtype is not None:
