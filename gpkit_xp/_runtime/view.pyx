@@ -13,17 +13,20 @@ import numpy as np
 from .._spec import dtypes
 
 cdef int[CODES] ITEMSIZES = dtypes.ITEMSIZES
-cdef tuple STANDARD = dtypes.STANDARD
+# The dtypes by code. Some need an optional package, so those beyond the standard's enter on use.
+cdef object UNUSED = object()
+cdef list DTYPES = list(dtypes.STANDARD)
+DTYPES += [UNUSED] * (len(dtypes.NAMES) - len(DTYPES))
 cdef tuple RANGES = tuple(
     (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if dtype.kind in "iu" else None
-    for dtype in STANDARD
+    for dtype in dtypes.STANDARD
 )
 
 
 cdef int code_of(object dtype) except -1:
     cdef int code
-    for code in range(len(STANDARD)):
-        if STANDARD[code] is dtype:
+    for code in range(len(DTYPES)):
+        if DTYPES[code] is dtype:
             return code
     code = dtypes.code_of(dtype)
     if code < 0:
@@ -36,7 +39,9 @@ cdef int itemsize_of(int code) noexcept:
 
 
 cdef object dtype_of(int code):
-    return STANDARD[code] if code < len(STANDARD) else dtypes.from_code(code)
+    if DTYPES[code] is UNUSED:
+        DTYPES[code] = dtypes.from_code(code)
+    return DTYPES[code]
 
 
 cdef int read_shape(object shape, int64_t *extents) except -1:

@@ -6,7 +6,6 @@ from .._api._checks import common_backend, require_array, require_dtype, require
 from .._api.products import multiply_matrices, with_dtype
 from .._backends import get_backend
 from .._core import Array, assign, backend_of, binary, cast, for_read, for_write, full, wrap
-from .._runtime.backend import Backend
 from .._runtime.primitives.fp8 import BLOCK, Fp8, Product
 from .._runtime.view import View
 from .._spec import dtypes
@@ -35,7 +34,6 @@ _RESULTS = frozenset(map(dtypes.NAMES.index, ("bfloat16", "float16", "float32", 
 class _Plan(NamedTuple):
     """What follows from the layouts of a call's arguments, once they have passed its checks."""
 
-    backend: Backend
     shape: Shape
     dtype: DType
     product: Product | None  # None where the core operations do the work
@@ -129,11 +127,11 @@ def _plan(dtype: DType | None, fast: bool, *views: View | None) -> _Plan:
     dtype = _result_dtype(dtype, scale_out, out)
     family = backend.find(Fp8)
     if family is None or 0 in shape or a.size == 0:
-        return _Plan(backend, shape, dtype, None)
+        return _Plan(shape, dtype, None)
     target = backend.empty(shape, dtype) if out is None else for_read(out)
     left, right = (None if x is None else for_read(x) for x in (scale_a, scale_b))
     product = family.plan(target, read_fp8(a), read_fp8(b), left, right, fast)
-    return _Plan(backend, shape, dtype, product)
+    return _Plan(shape, dtype, product)
 
 
 def as_scale(name: str, scale: object, argument: str, a: Array) -> Array | None:
@@ -207,12 +205,18 @@ def matmul_fp8(
     if out_dtype is not None:
         out_dtype = require_dtype(_NAME, out_dtype)
 
-    views: list[Any] = [
-        None if x is None else for_read(x) for x in (a, b, scale_a, scale_b, scale_out, out)
-    ]
-    plan = backend_of(a).plan_for(_plan, out_dtype, bool(fast_accumulate), *views)
-    backend, shape, dtype, product = plan
-    del views[-1]
+    views = (
+        for_read(a),
+        for_read(b),
+        None if scale_a is None else for_read(scale_a),
+        None if scale_b is None else for_read(scale_b),
+        None if scale_out is None else for_read(scale_out),
+    )
+    target = None if out is None else for_read(out)
+    backend = backend_of(a)
+    shape, dtype, product = backend.plan_for(
+        _plan, out_dtype, bool(fast_accumulate), *views, target
+    )
 
     if product is None:
         if 0 in shape or a.size == 0:
@@ -228,7 +232,7 @@ def matmul_fp8(
         target = backend.empty(shape, dtype)
         product(target, *views)
         return wrap(target)
-    elif any(x and x.overlaps(for_read(out)) for x in views):
+    elif any(map(for_read(out).overlaps, filter(None, views))):
         options: Any = {"scale_out": scale_out, "fast_accumulate": fast_accumulate}
         assign(out, matmul_fp8(a, b, scale_a, scale_b, out_dtype=dtype, **options))
     else:

@@ -1,6 +1,7 @@
 """Conversion to and from FP8 with scales."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from .._api._checks import common_backend, require_array, require_dtype, require_int
@@ -30,6 +31,7 @@ from ._kinds import either_kind
 
 Block: TypeAlias = tuple[int, int]
 Shape: TypeAlias = tuple[int, ...]
+OnePass: TypeAlias = Callable[[View], tuple[Array, Array]]
 
 _SMALLEST_SCALE = 2.0**-126
 
@@ -64,7 +66,8 @@ def _require_block(name: str, block: Any, shape: Shape) -> Block:
             f"{name}: block must be None or a pair (rows, columns), such as (1, {BLOCK}) or "
             f"({BLOCK}, {BLOCK}), got {block!r}"
         )
-    height, width = (require_int(name, extent, "each extent of block") for extent in block)
+    height = require_int(name, block[0], "each extent of block")
+    width = require_int(name, block[1], "each extent of block")
     if height < 1 or width < 1:
         raise ValueError(f"{name}: the extents of block must be at least 1, got {block}")
     if len(shape) < 2:
@@ -106,24 +109,30 @@ def _quantize_by_ops(x: Array, axes: Shape | None, dtype: DType) -> tuple[Array,
     return cast(binary(OP["divide"], with_dtype(x, dtypes.float32), scales), dtype), scales
 
 
-def _quantize_at_once(x: Array, block: Block, dtype: DType) -> tuple[Array, Array] | None:
-    backend = backend_of(x)
-    family = backend.find(Fp8)
-    if family is None:
-        return None
-    batch = x.shape[:-2]
-    stack = as_stack(for_read(x), batch)
+def _plan_one_pass(family: Fp8[Any], x: View, block: Block, dtype: DType) -> OnePass | None:
+    """Plan for the device's own quantizer to take views like `x`, if it can."""
+    backend = x.backend
+    shape, batch = x.shape, x.shape[:-2]
+    stack = as_stack(x, batch)
+    is_copied = stack.address != x.address
     # The transpose of a stored matrix gives transposed results, which is how a product reads b.
     transposed = stack.strides[1] == 1 != stack.strides[2] and stack.shape[1] > 1
     if transposed:
         stack, block = stack.permute((0, 2, 1)), (block[1], block[0])
-    values = backend.empty(stack.shape, dtype)
-    scales = backend.empty((stack.shape[0], *_count_blocks(stack.shape, block)), dtypes.float32)
-    if not family.quantize(stack, block, values, scales):
+        shape = batch + stack.shape[1:]
+    quantizer = family.plan_quantizer(stack, block, dtype)
+    if quantizer is None:
         return None
-    if transposed:
-        values, scales = values.permute((0, 2, 1)), scales.permute((0, 2, 1))
-    return wrap(values.reshape(x.shape)), wrap(scales.reshape(batch + scales.shape[1:]))
+    scales_shape = batch + _count_blocks(shape, block)
+
+    def quantize(x: View) -> tuple[Array, Array]:
+        values, scales = backend.empty(shape, dtype), backend.empty(scales_shape, dtypes.float32)
+        quantizer(values, scales, as_stack(x, batch) if is_copied else x)
+        if transposed:
+            return wrap(values).mT, wrap(scales).mT
+        return wrap(values), wrap(scales)
+
+    return quantize
 
 
 @either_kind
@@ -149,13 +158,16 @@ def quantize_fp8(
     shape: Shape = ()
     if block is not None:
         block = _require_block(name, block, x.shape)
+        backend = backend_of(x)
+        if x.size and (family := backend.find(Fp8)):
+            view = for_read(x)
+            if one_pass := backend.plan_for(_plan_one_pass, family, view, block, dtype):
+                return one_pass(view)
         shape = x.shape[:-2] + _count_blocks(x.shape, block)
     if x.size == 0:
         return cast(x, dtype), full(shape, 1.0, dtypes.float32, backend_of(x))
     if block is None:
         return _quantize_by_ops(x, None, dtype)
-    if (result := _quantize_at_once(x, block, dtype)) is not None:
-        return result
     values, scales = _quantize_by_ops(_split(x, block), (2, 4), dtype)
     return _join(values, x.shape), reshape(scales, shape)
 

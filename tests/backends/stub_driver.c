@@ -153,6 +153,8 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
 int cuFuncGetAttribute(int *value, int attribute, void *function) { *value = 1024; return 0; }
 int cuFuncSetAttribute(void *function, int attribute, int value) { return 0; }
 
+int cuTensorMapEncodeTiled(char *map) { return (size_t)map % 64 ? INVALID_VALUE : 0; }
+
 int cuLaunchKernel(char **function) {
     stub_launches++;
     return *function == current ? stub_launch_status : INVALID_CONTEXT;

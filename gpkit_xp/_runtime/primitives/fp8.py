@@ -12,6 +12,8 @@ BLOCK = 128  # the extent that one blockwise scale covers
 
 # It takes out, a, b and the scales of a, b and out.
 Product: TypeAlias = Callable[[View, View, View, View | None, View | None, View | None], None]
+# It takes the values and the scales that it fills, then x.
+Quantizer: TypeAlias = Callable[[View, View, View], None]
 
 
 def largest(dtype: DType) -> float:
@@ -30,7 +32,7 @@ def as_stack(view: View, batch: tuple[int, ...]) -> View:
 
 
 class Fp8(Family[B]):
-    """A method that returns None or False leaves the work to the caller.
+    """A method that returns None leaves the work to the caller.
 
     The arrays have any strides, and none is empty. Scales are float32.
     """
@@ -50,6 +52,9 @@ class Fp8(Family[B]):
         """
         raise NotImplementedError
 
-    def quantize(self, x: View, block: tuple[int, int], values: View, scales: View) -> bool:
-        """Fill `values`, which is contiguous, and a scale for each block of the stack `x`."""
+    def plan_quantizer(self, x: View, block: tuple[int, int], dtype: DType) -> Quantizer | None:
+        """Prepare `quantize_fp8` for all stacks that are like `x`.
+
+        The quantizer uses only the addresses of its arguments. What it fills is contiguous.
+        """
         raise NotImplementedError

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...._runtime.primitives.fp8 import Fp8, Product, as_stack
+from ...._runtime.primitives.fp8 import Fp8, Product, Quantizer, as_stack
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
@@ -184,6 +184,6 @@ class CudaFp8(Fp8[CudaBackend]):
 
         return with_both
 
-    def quantize(self, x: View, block: tuple[int, int], values: View, scales: View) -> bool:
+    def plan_quantizer(self, x: View, block: tuple[int, int], dtype: DType) -> Quantizer | None:
         whole_runs = block[1] % 8 == x.shape[2] % 8 == 0 and _has_aligned_rows(x)
-        return fp8_quantize.launch(self.backend, x, block, values, scales, 8 if whole_runs else 1)
+        return fp8_quantize.plan(self.backend, x, block, dtype, 8 if whole_runs else 1)

@@ -1,12 +1,10 @@
 """Launches `csrc/cuda/fp8/fp8_quantize.h`."""
 
 import struct
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...._compiler.render import render_cast
-from ...._runtime.launch import Kernel
-from ...._runtime.primitives.fp8 import largest
+from ...._runtime.primitives.fp8 import Quantizer, largest
 from ...._runtime.tuning.products import QuantizeTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
@@ -30,7 +28,6 @@ class Team(NamedTuple):
     run: int
 
 
-@lru_cache(maxsize=256)
 def choose_team(tuning: QuantizeTuning, block: tuple[int, int], run: int) -> Team | None:
     """Return the threads that hold one block in their registers, if any can."""
     height, width = block
@@ -55,20 +52,18 @@ def definitions(team: Team, source: DType, target: DType) -> tuple[str, dict[str
     }
 
 
-def _kernel(backend: "CudaBackend", team: Team, source: DType, target: DType) -> Kernel:
-    preamble, macros = definitions(team, source, target)
-    return backend.kernel("cuda/fp8/fp8_quantize.h", "quantize", preamble, (), **macros)
-
-
-def launch(
-    backend: "CudaBackend", x: View, block: tuple[int, int], values: View, scales: View, run: int
-) -> bool:
-    """Do `Fp8.quantize`, moving `run` neighbours at once."""
+def plan(
+    backend: "CudaBackend", x: View, block: tuple[int, int], dtype: DType, run: int
+) -> Quantizer | None:
+    """Do `Fp8.plan_quantizer`, moving `run` neighbours at once."""
+    batch, rows, columns = x.shape
+    down, across = ceil_div(rows, block[0]), ceil_div(columns, block[1])
+    count = batch * down * across
     team = choose_team(backend.tuning.quantize, block, run)
-    if team is None or scales.size >= 2**31:
-        return False
-    grid = ceil_div(scales.size * team.down * team.across, team.threads)
-    blocks = _BLOCKS.pack(scales.size, *scales.shape[1:], *block)
-    kernel = backend.plan_for(_kernel, backend, team, x.dtype, values.dtype)
-    kernel(grid, team.threads, values, scales, x, *x.strides, *x.shape[1:], blocks)
-    return True
+    if team is None or count >= 2**31:
+        return None
+    preamble, macros = definitions(team, x.dtype, dtype)
+    kernel = backend.kernel("cuda/fp8/fp8_quantize.h", "quantize", preamble, (), **macros)
+    grid = ceil_div(count * team.down * team.across, team.threads)
+    layout = (*x.strides, rows, columns, _BLOCKS.pack(count, down, across, *block))
+    return lambda values, scales, x: kernel(grid, team.threads, values, scales, x, *layout)
