@@ -1,11 +1,8 @@
-"""What the modules behind `linalg` and `fft` share: checks, identities and range scaling."""
+"""What the modules behind `linalg` and `fft` share: checks and range scaling."""
 
 import numpy as np
 
 from .._core import Array
-from .._runtime.backend import Backend
-from .._runtime.primitives.factorizations import diagonal_of
-from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.dtypes import Category, DType
 from ._checks import require_array
@@ -39,15 +36,6 @@ def require_matrices(
         raise ValueError(f"{name}: {argument} must have at least 2 dimensions, got shape {x.shape}")
     if square and x.shape[-1] != x.shape[-2]:
         raise ValueError(f"{name}: {argument} must hold square matrices, got shape {x.shape}")
-
-
-def identities(batch: tuple[int, ...], n: int, dtype: DType, backend: Backend) -> View:
-    """Return a new stack of identity matrices."""
-    out = backend.empty((*batch, n, n), dtype)
-    if out.size:
-        backend.fill(out, 0)
-        backend.fill(diagonal_of(out), 1)
-    return out
 
 
 def safe_range(dtype: DType) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from .._core import Array, backend_of, cast, empty, for_read, full, reduce, reshape, wrap
-from .._runtime.primitives.factorizations import Factorizations
+from .._runtime.primitives.factorizations import Factorizations, identities
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.errors import LinAlgError
@@ -15,7 +15,7 @@ from .._spec.folds import FOLD
 from .._spec.shapes import broadcast_shapes
 from . import elementwise
 from ._checks import common_backend, require_array, require_int
-from ._matrices import FULL_PRECISION, identities, range_scale, require_matrices, safe_range
+from ._matrices import FULL_PRECISION, range_scale, require_matrices, safe_range
 from ._operands import real_like
 from .creation import arange, tril
 from .products import matmul
@@ -66,8 +66,9 @@ def _family(x: Array) -> Factorizations:  # type: ignore[type-arg]
 
 def _stacked(x: View) -> View:
     """Return the matrices of `x` along one leading axis."""
-    shape = (math.prod(x.shape[:-2]), *x.shape[-2:])
-    return (x if x.can_reshape(shape) else x.backend.clone(x)).reshape(shape)
+    *batch, rows, columns = x.shape
+    shape = (math.prod(batch), rows, columns)
+    return (x if x.is_contiguous or x.can_reshape(shape) else x.backend.clone(x)).reshape(shape)
 
 
 def _unstacked(result: View, batch: tuple[int, ...]) -> Array:
@@ -204,10 +205,9 @@ def solve(x1: Array, x2: Array, /) -> Array:
 
 
 def _inverse(name: str, x: Array) -> Array:
-    backend = backend_of(x)
     if not x.size:
-        return empty(x.shape, x.dtype, backend)
-    return wrap(_solved(name, for_read(x), identities((), x.shape[-1], x.dtype, backend)))
+        return empty(x.shape, x.dtype, backend_of(x))
+    return _unstacked(_on_behalf(name, _family(x).inverse, _stacked(for_read(x))), x.shape[:-2])
 
 
 def inv(x: Array, /) -> Array:
@@ -271,7 +271,7 @@ def _scaled_svd(name: str, x: Array, complete: bool) -> tuple[SVDResult, Array |
         left, right = (m, n) if complete else (min(m, n),) * 2
         values = singular_values(name, x)
         return SVDResult(_empty_basis(x, m, left), values, _empty_basis(x, right, n)), None
-    if not complete and (found := _quick_svd(name, x, vectors=True)):
+    if (m == n or not complete) and (found := _quick_svd(name, x, vectors=True)):
         return SVDResult(*found), None
     stack, scale = _conditioned(name, x)
     results = _on_behalf(name, _family(x).svd, stack, complete)

@@ -105,6 +105,27 @@ def largest_order(function, elements):
 # Our kernels for stacks.
 
 
+@dtypes(DTYPES)
+def test_the_right_sides_of_a_few_matrices_spread_over_idle_units(device, dtype):
+    share, (units, _) = tuning().batched.solve_least_share, hardware()
+    for batch in (units // 3, units // 3 + 1):
+        a = near_identity(batch, 2 * share + 1, dtype)
+        assert_near(host(xp.linalg.inv(dev(a))), np.linalg.inv(wide(a)), dtype, "inv", 2)
+
+
+@dtypes(DTYPES)
+def test_the_svd_of_a_few_usual_matrices_is_one_launch(device, dtype):
+    few = tuning().batched.few_matrices
+    for batch, scale, launches in ((few, 1, 1), (few, 2.0**50, 2), (few, 2.0**-50, 2), (few, 0, 2)):
+        a = normal((batch, 9, 9), dtype)
+        a[-1] *= scale
+        route = Route(xp.linalg.svd, dev(a))
+        assert route.names.count("batched_svd") == launches
+        assert (len(route.names) == 1) == (launches == 1)
+        np.testing.assert_allclose(host(route.result.S), np.linalg.svdvals(wide(a)), 1e-4)
+    assert Route(xp.linalg.svd, dev(normal((few + 1, 9, 9), dtype))).names[0] != "batched_svd"
+
+
 @cases(DTYPES)
 @pytest.mark.parametrize("function", ROUTES)
 def test_matrices_that_outgrow_shared_memory_spill_if_they_are_many(function, dtype, lower):
@@ -153,7 +174,8 @@ def test_a_long_stack_shares_units_and_then_groups(dtype, lower):
     for step in (0, 1):
         for function in ROUTES:
             assert place(function, limits.crowded_per_unit * units + step, 9, dtype) == "shared"
-        assert place(solve, limits.max_groups_per_unit * units + step, 3, dtype) == "shared"
+        batch = limits.max_groups_per_unit * units + step
+        assert place(solve, batch, 3, dtype) == "shared"
 
 
 @dtypes(FLOATS)

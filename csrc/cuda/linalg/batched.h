@@ -4,6 +4,7 @@
 //           shared memory, or with SPILL a part of `spill`. The block is blockDim.y teams of
 //           blockDim.x lanes. Lanes go down a column, and the teams take turns at the columns.
 // Requires: blockDim.x is a power of two, at most 32; blockDim.y is at most MAX_TEAMS.
+//           A kernel sets the word `failed`, which starts as 0, if any of its matrices is at fault.
 // Keep:     T is the dtype in memory and R its real part. The arithmetic is in S, double precision,
 //           as it is in NumPy. No loop may depend on the data for its end: a matrix can hold NaN.
 
@@ -48,6 +49,9 @@ GK_FN f64 magnitude(S x) { return fabs(x); }
 GK_FN f64 rough(S x) { return fabs(x); }
 GK_FN S scaled(S x, int exponent) { return ldexp(x, exponent); }
 #endif
+
+// What partial pivoting compares. NaN wins, so that it reaches the result.
+GK_FN f64 pivot_weight(S x) { return isnan(rough(x)) ? 0x1p1023 : rough(x); }
 
 // The power of two in x, or 0 if x has none.
 GK_FN int exponent_of(f64 x) { return x > 0 && isfinite(x) ? ilogb(x) : 0; }

@@ -6,7 +6,7 @@
 #include "cuda/linalg/batched.h"
 
 // Room: a matrix (n, n).
-BATCHED_KERNEL(batched_cholesky, T *out, u8 *failed) {
+BATCHED_KERNEL(batched_cholesky, T *out, u32 *failed) {
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = j <= i ? widen(x[strides(item, i, j)]) : number(0);
@@ -26,6 +26,6 @@ BATCHED_KERNEL(batched_cholesky, T *out, u8 *failed) {
             }
         }
         BY_ELEMENTS(i, j, n, n) out[(item * n + i) * n + j] = narrow(a(i, j));
-        if (THREAD == 0) failed[item] = !definite;
+        if (THREAD == 0 && !definite) *failed = 1;
     }
 }

@@ -139,7 +139,7 @@ GK_FN void substitute(Matrix a, int k, f64 *ends, f64 least_gap) {
     ends[k] = end;
 }
 
-BATCHED_KERNEL(batched_eig, T *w, T *v, u8 *failed, int is_real) {
+BATCHED_KERNEL(batched_eig, T *w, T *v, u32 *failed, int is_real) {
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);
@@ -159,7 +159,7 @@ BATCHED_KERNEL(batched_eig, T *w, T *v, u8 *failed, int is_real) {
         peak = team_max(peak), core_peak = team_max(core_peak);
         team_sync();
         const bool converged = Schur{a, n, rows}.reduce(core_peak, is_real);
-        if (LANE == 0) failed[item] = !converged;
+        if (LANE == 0 && !converged) *failed = 1;
         BY_LANES(k, 0, n) w[item * n + k] = narrow(a(k, k));
         if (!v || !converged) continue;
 

@@ -83,7 +83,7 @@ GK_KERNEL(32) eigenpairs(T *w, f64 *vectors, const f64 *reduced, int n) {
 
 // One block of WARPS teams for each vector: a step of Newton and Schulz, V - V (V^T V - I) / 2,
 // which squares the error in V^T V. `failed` is set where that is not enough.
-GK_KERNEL(32 * WARPS) orthogonalize(T *out, u8 *failed, const f64 *vectors, int n) {
+GK_KERNEL(32 * WARPS) orthogonalize(T *out, u32 *failed, const f64 *vectors, int n) {
     __shared__ f64 parts[WARPS][SIDE];
     const int k = blockIdx.x % n;
     const i64 first = blockIdx.x - k;
@@ -101,7 +101,7 @@ GK_KERNEL(32 * WARPS) orthogonalize(T *out, u8 *failed, const f64 *vectors, int 
     }
     EACH(r, DOWN) parts[TEAM][LANE + 32 * r] = change[r];
     is_far = __syncthreads_or(is_far);
-    if (THREAD == 0) failed[blockIdx.x] = is_far;
+    if (THREAD == 0 && is_far) *failed = 1;
     if (THREAD >= n) return;
     f64 sum = 0;
     EACH(team, WARPS) sum += parts[team][THREAD];

@@ -4,7 +4,7 @@
 
 // w (n), and v (n, n) unless it is null.
 // Room: a matrix (2 n, n), or (n, n) without v; vectors of n, n and 2 n + 2.
-BATCHED_KERNEL(batched_eigh, R *w, T *v, u8 *failed) {
+BATCHED_KERNEL(batched_eigh, R *w, T *v, u32 *failed) {
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);
@@ -53,7 +53,7 @@ BATCHED_KERNEL(batched_eigh, R *w, T *v, u8 *failed) {
             }
             moved = __syncthreads_or(moved);
         }
-        if (THREAD == 0) failed[item] = moved;
+        if (THREAD == 0 && moved) *failed = 1;
         sort_indices(order, diagonal, 1, n, n);
         BY_THREADS(j, n) w[item * n + j] = ldexp(diagonal[order[j]], exponent);
         if (v) BY_ELEMENTS(i, j, n, n) v[(item * n + i) * n + j] = narrow(a(n + i, order[j]));

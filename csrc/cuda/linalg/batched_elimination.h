@@ -14,7 +14,7 @@ GK_FN int eliminate(Matrix a, int n, int columns) {
         __syncthreads();
         if (TEAM == 0) {
             Largest largest = {0, j};
-            BY_LANES(i, j, n) largest.offer(isnan(rough(a(i, j))) ? 0x1p1023 : rough(a(i, j)), i);
+            BY_LANES(i, j, n) largest.offer(pivot_weight(a(i, j)), i);
             largest.agree();
             const S pivot = a(largest.at, j), displaced = a(j, j);
             team_sync();

@@ -10,10 +10,22 @@ struct Reordered {
     __device__ S &operator()(int i, int j) const { return a(i, order[j]); }
 };
 
+// Whether the matrix is finite, with a largest element far from both ends of the range of any dtype.
+GK_FN bool is_usual(Matrix a, int m, int n) {
+    bool is_large = false, is_notable = false;
+    __syncthreads();
+    BY_ELEMENTS(i, j, m, n) {
+        is_large |= !(rough(a(i, j)) <= 0x1p40);
+        is_notable |= rough(a(i, j)) >= 0x1p-40;
+    }
+    return !__syncthreads_or(is_large) && __syncthreads_or(is_notable);
+}
+
 // For m >= n: s (n), and unless k is 0, u (m, k) and vh (n, n). The rotations make the columns
 // orthogonal. Their QR factorization then gives a u that is orthonormal whatever the rank.
+// A matrix that `is_unchecked` may hold anything, and fails unless it is usual.
 // Room: a matrix (m + n, k), or (m, n) if k is 0; three vectors of max(n, k).
-BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u8 *failed, int k) {
+BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u32 *failed, int k, int is_unchecked) {
     const int rows = k ? m + n : m, width = max(n, k);
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, width);
@@ -23,6 +35,10 @@ BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u8 *failed, int k) {
     const f64 tolerance = TOLERANCE * TOLERANCE * (m + 4);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, rows, n) a(i, j) = i < m ? widen(x[strides(item, i, j)]) : number(i - m == j);
+        if (is_unchecked && !is_usual(a, m, n)) {
+            if (THREAD == 0) *failed = 1;
+            continue;
+        }
         const int exponent = normalize(a, m, n);
         bool moved = true;
         for (int sweep = 0; sweep < MAX_SWEEPS && moved; sweep++) {
@@ -46,7 +62,7 @@ BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u8 *failed, int k) {
                 }
             moved = __syncthreads_or(moved);
         }
-        if (THREAD == 0) failed[item] = moved;
+        if (THREAD == 0 && moved) *failed = 1;
         BY_TEAMS(j, 0, n) {
             const f64 sum = column_sum(0, m, [&](int i) { return squared(a(i, j)); });
             if (LANE == 0) norms[j] = sqrt(sum);

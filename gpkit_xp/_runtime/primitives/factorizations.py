@@ -1,6 +1,7 @@
 """Matrix factorizations and what follows from them."""
 
-from ..backend import B, Family
+from ..._spec.dtypes import DType
+from ..backend import B, Backend, Family
 from ..view import View
 
 # What a LinAlgError says. The caller adds the name of the public function.
@@ -24,6 +25,20 @@ def diagonal_of(x: View, offset: int = 0) -> View:
     return x.strided((*batch, length), (*batch_strides, down + across), skip, x.readonly)
 
 
+def identities(batch: tuple[int, ...], n: int, dtype: DType, backend: Backend) -> View:
+    """Return a new stack of identity matrices."""
+    out = backend.empty((*batch, n, n), dtype)
+    if out.size:
+        backend.fill(out, 0)
+        backend.fill(diagonal_of(out), 1)
+    return out
+
+
+def identities_like(stack: View) -> View:
+    """Return an identity for each square matrix in `stack`. They share their memory."""
+    return identities((), stack.shape[-1], stack.dtype, stack.backend).broadcast(stack.shape)
+
+
 class Factorizations(Family[B]):
     """Factorizations of stacks of matrices. Every device has them.
 
@@ -40,6 +55,10 @@ class Factorizations(Family[B]):
     def solve(self, a: View, b: View) -> View:
         """Return `x` with `a @ x == b`, or raise `LinAlgError` at a pivot that is exactly 0."""
         raise NotImplementedError
+
+    def inverse(self, a: View) -> View:
+        """Return the inverses, or raise as `solve` does."""
+        return self.solve(a, identities_like(a))
 
     def det(self, a: View) -> View:
         """Return the determinants."""

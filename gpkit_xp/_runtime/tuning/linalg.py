@@ -25,7 +25,7 @@ class BatchedTuning(NamedTuple):
     # Each group of `solve` factors the matrix anew for its share of the right sides. A share is so
     # many of them, or as many as the order.
     solve_share: int = 128
-    # It shrinks to stay in shared memory, but not below this.
+    # It shrinks to stay in shared memory, or to use idle units, but not below this.
     solve_least_share: int = 16
     # Beyond this order, and these shares for each unit, cuSOLVER's one factorization is quicker.
     solve_refactored_order: int = 32

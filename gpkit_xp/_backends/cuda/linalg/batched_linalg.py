@@ -1,7 +1,7 @@
 """Factorizations of stacks of small matrices, each stack in one launch. See batched.h."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,6 +17,7 @@ from ...._spec.errors import LinAlgError
 from ...._spec.shapes import ceil_div, ceil_pow2
 from ...gpu.backend import KernelBackend
 from ..backend import SHARED_OPT_IN, CudaBackend
+from ..flags import PinnedFlag, new_flag
 
 OPTIONS = ("--fmad=true",)
 WARP = 32
@@ -44,16 +45,16 @@ def _pitch(rows: int) -> int:
     return rows | 1
 
 
+def element_defines(dtype: DType) -> dict[str, object]:
+    """Return the macros by which batched.h knows the dtype."""
+    real = dtypes.real_of(dtype)
+    return {"T": dtypes.c_type(dtype), "R": dtypes.c_type(real), "COMPLEX": dtype.kind == "c"}
+
+
 def variant_of(file: str, dtype: DType, spills: bool = False) -> Variant:
     """Return csrc/cuda/linalg/batched_<file>.h."""
-    return variant(
-        f"cuda/linalg/batched_{file}.h",
-        options=OPTIONS,
-        T=dtypes.c_type(dtype),
-        R=dtypes.c_type(dtypes.real_of(dtype)),
-        COMPLEX=dtype.kind == "c",
-        SPILL=spills,
-    )
+    path = f"cuda/linalg/batched_{file}.h"
+    return variant(path, "", OPTIONS, **element_defines(dtype), SPILL=spills)
 
 
 def variants(backend: KernelBackend, dtype: DType, spills: bool = False) -> Iterator[Variant]:
@@ -71,13 +72,14 @@ def variants(backend: KernelBackend, dtype: DType, spills: bool = False) -> Iter
         yield variant_of(file, dtype, spills)
 
 
-def raise_if_failed(status: View, message: str) -> None:
-    """Wait for `status`, one number for each matrix, and raise `LinAlgError` unless all are 0."""
-    if status.backend.to_numpy(status).any():
+def raise_if_set(failed: PinnedFlag, message: str) -> None:
+    """Wait for the kernel that may set `failed`, and raise `LinAlgError` if it has."""
+    if failed.is_set():
         raise LinAlgError(message)
 
 
-def _strides(x: View) -> bytes:
+def packed_strides(x: View) -> bytes:
+    """Return the `Strides` of batched.h."""
     return struct.pack("3q", *x.strides)
 
 
@@ -111,36 +113,45 @@ class BatchedLinalg:
         self._shared = backend.attribute(SHARED_OPT_IN) - STATIC_SHARED
 
     def cholesky(self, a: View) -> View | None:
-        batch, n, _ = a.shape
-        room = Room(n, n)
+        room = Room(*a.shape[1:])
         if not self._takes(a, room):
             return None
         out = self.backend.empty(a.shape, a.dtype)
-        failed = self._status(batch)
-        self._launch("cholesky", "batched_cholesky", a, room, out, failed)
-        raise_if_failed(failed, INDEFINITE)
+        failed = new_flag(self.backend)
+        self._launch("cholesky", "batched_cholesky", a, room, out, failed.argument)
+        raise_if_set(failed, INDEFINITE)
         return out
 
-    def solve(self, a: View, b: View) -> View | None:
-        tuning = self.backend.tuning.batched
-        batch, n, k = b.shape
-        # Each block factors the matrix anew for its share of the right sides.
+    def solve(self, a: View, b: View | None) -> View | None:
+        """Without `b`, return the inverses."""
+        sides = a if b is None else b
+        batch, n, k = sides.shape
+        width = self.backend.plan_for(self._share_of_sides, a, k)
+        if width is None:
+            return None
+        out = self.backend.empty(sides.shape, a.dtype)
+        failed = new_flag(self.backend)
+        arguments = (out, failed.argument, b, packed_strides(sides), k, width)
+        count = batch * ceil_div(k, width)
+        self._launch("solve", "batched_solve", a, Room(n, n + width), *arguments, count=count)
+        raise_if_set(failed, SINGULAR)
+        return out
+
+    def _share_of_sides(self, a: View, k: int) -> int | None:
+        """Return for how many of `k` right sides a block factors the matrix anew."""
+        tuning, units = self.backend.tuning.batched, self.backend.compute_units
+        batch, n, _ = a.shape
         width = min(k, max(n, tuning.solve_share))
         spare_columns = self._shared // _wide(a.dtype).itemsize // _pitch(n) - n
         if spare_columns >= min(k, tuning.solve_least_share):
             width = min(width, spare_columns)
-        room = Room(n, n + width)
-        parts = ceil_div(k, width)
-        most_parts = tuning.solve_shares_per_unit * self.backend.compute_units
-        too_wide = n > tuning.solve_refactored_order and parts > most_parts
-        if too_wide or self._is_lone(a) or not self._takes(a, room):
+        if batch * ceil_div(k, tuning.solve_least_share) <= units:
+            width = min(width, tuning.solve_least_share)
+        most_parts = tuning.solve_shares_per_unit * units
+        too_wide = n > tuning.solve_refactored_order and ceil_div(k, width) > most_parts
+        if too_wide or self._is_lone(a) or not self._takes(a, Room(n, n + width)):
             return None
-        out = self.backend.empty(b.shape, a.dtype)
-        failed = self._status(batch)
-        arguments = (out, failed, b, _strides(b), k, width)
-        self._launch("solve", "batched_solve", a, room, *arguments, count=batch * parts)
-        raise_if_failed(failed, SINGULAR)
-        return out
+        return width
 
     def determinant(self, a: View, out: View, logarithm: View | None) -> bool:
         """Set `out` to the determinants, or to their signs if there is a `logarithm` to set."""
@@ -166,19 +177,25 @@ class BatchedLinalg:
         self._launch("qr", "batched_qr", a, room, q, r, np.int32(k))
         return q, r
 
-    def svd(self, a: View, k: int) -> tuple[View, ...] | None:
-        """Return S of matrices that are not wide, then unless `k` is 0, U of `k` columns and Vh."""
+    def svd(self, a: View, k: int, *, unchecked: bool = False) -> tuple[View, ...] | None:
+        """Return S of matrices that are not wide, then unless `k` is 0, U of `k` columns and Vh.
+
+        Matrices that are `unchecked` may hold anything, and give None unless all goes well.
+        """
         batch, m, n = a.shape
         room = Room(m + n if k else m, max(n, k), 3 * max(n, k))
         if self._is_lone(a) or not self._takes(a, room):
             return None
         empty = self.backend.empty
-        failed = self._status(batch)
         s = empty((batch, n), dtypes.real_of(a.dtype))
         vectors = (empty((batch, m, k), a.dtype), empty((batch, n, n), a.dtype)) if k else ()
-        arguments = (s, *(vectors or (None, None)), failed, np.int32(k))
+        u, vh = vectors or (None, None)
+        failed = new_flag(self.backend)
+        arguments = (s, u, vh, failed.argument, np.int32(k), np.int32(unchecked))
         self._launch("svd", "batched_svd", a, room, *arguments, teams=ceil_div(n, 2))
-        raise_if_failed(failed, UNCONVERGED)
+        if unchecked:
+            return None if failed.is_set() else (s, *vectors)
+        raise_if_set(failed, UNCONVERGED)
         return s, *vectors
 
     def eigh(self, a: View, vectors: bool) -> tuple[View, ...] | None:
@@ -194,10 +211,10 @@ class BatchedLinalg:
         if n > tuning.max_lone_order or not self._fits(a, room):
             return None
         w = self.backend.empty((batch, n), dtypes.real_of(a.dtype))
-        failed = self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
-        self._launch("eigh", "batched_eigh", a, room, w, v, failed, teams=ceil_div(n, 2))
-        raise_if_failed(failed, UNCONVERGED)
+        failed = new_flag(self.backend)
+        self._launch("eigh", "batched_eigh", a, room, w, v, failed.argument, teams=ceil_div(n, 2))
+        raise_if_set(failed, UNCONVERGED)
         return (w,) if v is None else (w, v)
 
     def eig(self, a: View, vectors: bool) -> tuple[View, ...] | None:
@@ -209,10 +226,11 @@ class BatchedLinalg:
         if is_real:
             a = self.backend.clone(a, dtypes.complex_of(a.dtype))
         w = self.backend.empty((batch, n), a.dtype)
-        failed = self._status(batch)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
-        self._launch("eig", "batched_eig", a, room, w, v, failed, np.int32(is_real), teams=1)
-        raise_if_failed(failed, UNCONVERGED)
+        failed = new_flag(self.backend)
+        arguments = (w, v, failed.argument, np.int32(is_real))
+        self._launch("eig", "batched_eig", a, room, *arguments, teams=1)
+        raise_if_set(failed, UNCONVERGED)
         return (w,) if v is None else (w, v)
 
     def balance(self, a: View) -> tuple[View, View]:
@@ -257,29 +275,21 @@ class BatchedLinalg:
             self._tridiagonal_kernels, a.dtype
         )
         reduced = backend.empty((batch, n + 3, SIDE), dtypes.float64)
-        tridiagonalize(batch, (WARP, WARPS), reduced, a, _strides(a), np.int32(n))
+        tridiagonalize(batch, (WARP, WARPS), reduced, a, packed_strides(a), np.int32(n))
         w = backend.empty((batch, n), a.dtype)
         rough = backend.empty((batch, n, SIDE), dtypes.float64) if vectors else None
         eigenpairs(batch * n, WARP, w, rough, reduced, np.int32(n))
         if not vectors:
             return (w,)
         v = backend.empty(a.shape, a.dtype)
-        failed = self._status(batch * n)
-        orthogonalize(batch * n, (WARP, WARPS), v, failed, rough, np.int32(n))
-        return None if backend.to_numpy(failed).any() else (w, v)
+        failed = new_flag(self.backend)
+        orthogonalize(batch * n, (WARP, WARPS), v, failed.argument, rough, np.int32(n))
+        return None if failed.is_set() else (w, v)
 
     def _tridiagonal_kernels(self, dtype: DType) -> list[Kernel]:
         reducing, solving = variant_of("tridiagonalize", dtype), variant_of("eigenpairs", dtype)
         wanted = [(reducing, "tridiagonalize"), (solving, "eigenpairs"), (solving, "orthogonalize")]
         return cast("list[Kernel]", self.backend.generated_kernels(wanted, True))
-
-    def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
-        kernel = self.backend.kernel_of(variant_of(file, dtype, spills), name)
-        self.backend.allow_shared(kernel, self._shared)
-        return kernel
-
-    def _status(self, batch: int) -> View:
-        return self.backend.empty((batch,), dtypes.uint8)
 
     def _is_lone(self, a: View) -> bool:
         tuning = self.backend.tuning.batched
@@ -303,19 +313,31 @@ class BatchedLinalg:
         count: int = 0,
         teams: int = 0,
     ) -> None:
+        self.backend.plan_for(self._plan, file, name, a, room, count, teams)(a, args)
+
+    def _plan(
+        self, file: str, name: str, a: View, room: Room, count: int, teams: int
+    ) -> Callable[[View, tuple[object, ...]], None]:
         backend = self.backend
         tuning = backend.tuning.batched
         batch, m, n = a.shape
         count = count or batch
-        wide = _wide(a.dtype)
+        wide, size = _wide(a.dtype), room.size
         spills = not self._fits(a, room)
         kernel = backend.plan_for(self._kernel, file, name, a.dtype, spills)
         crowded = count > tuning.crowded_per_unit * backend.compute_units
-        lanes, teams = _team_shape(tuning, m, room, teams, crowded)
+        block = _team_shape(tuning, m, room, teams, crowded)
         blocks = min(count, backend.compute_units * (1 if spills else tuning.max_groups_per_unit))
-        spill = backend.empty((blocks, room.size), wide) if spills else None
-        kernel(
-            blocks, (lanes, teams),
-            spill, room.size, count, a, _strides(a), np.int32(m), np.int32(n), *args,
-            shared=0 if spills else room.size * wide.itemsize,
-        )  # fmt: skip
+        layout = packed_strides(a), np.int32(m).tobytes(), np.int32(n).tobytes()
+        shared = 0 if spills else size * wide.itemsize
+
+        def run(a: View, args: tuple[object, ...]) -> None:
+            spill = backend.empty((blocks, size), wide) if spills else None
+            kernel(blocks, block, spill, size, count, a, *layout, *args, shared=shared)
+
+        return run
+
+    def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
+        kernel = self.backend.kernel_of(variant_of(file, dtype, spills), name)
+        self.backend.allow_shared(kernel, self._shared)
+        return kernel

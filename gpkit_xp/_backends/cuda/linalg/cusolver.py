@@ -23,7 +23,6 @@ from ...._spec.errors import LinAlgError
 from ...._spec.shapes import ceil_div
 from ..backend import CudaBackend
 from ..libraries import DATA_TYPES, Library, relayout
-from .batched_linalg import raise_if_failed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,6 +39,12 @@ _ORTHOGONAL = {"f": "sorgqr", "d": "dorgqr", "F": "cungqr", "D": "zungqr"}
 
 def _words(dtype: DType) -> int:
     return 2 if dtype.kind == "c" else 1
+
+
+def _raise_if_failed(status: View, message: str) -> None:
+    """Wait for `status`, one number for each matrix, and raise `LinAlgError` unless all are 0."""
+    if status.backend.to_numpy(status).any():
+        raise LinAlgError(message)
 
 
 def _item(stack: View, index: int) -> tuple[int, ...]:
@@ -83,7 +88,7 @@ class Cusolver:
         for i in range(batch):
             self._call("xpotrf", status, i, _LOWER, n, *_item(factor, i), kind)
         self._keep_upper(transposed(factor))
-        raise_if_failed(status, INDEFINITE)
+        _raise_if_failed(status, INDEFINITE)
         # The library can take NaN for a positive pivot, and it reaches the last one.
         last = diagonal_of(factor).slice(1, n - 1, 1)
         if np.isnan(self.backend.to_numpy(last)).any():
@@ -115,7 +120,7 @@ class Cusolver:
             )  # fmt: skip
             self.backend.called("cusolverDnXgetrs")
         x = self.backend.contiguous(x.slice(2, 0, k))
-        raise_if_failed(status, SINGULAR)
+        _raise_if_failed(status, SINGULAR)
         return x
 
     @_routine
@@ -169,7 +174,7 @@ class Cusolver:
             u, vh = [_item(stack, i) for stack in vectors] or [(kind, 0, m), (kind, 0, n)]
             arguments = (job, job, m, n, *_item(work, i), *_item(s, i), *u, *vh, kind)
             self._call("xgesvd", status, i, *arguments)
-        raise_if_failed(status, UNCONVERGED)
+        _raise_if_failed(status, UNCONVERGED)
         return s, *vectors
 
     @_routine
@@ -196,7 +201,7 @@ class Cusolver:
             else:
                 sizing = (*arguments, count)
                 self._call("xsyev_batched", status, i, *arguments, sizing=sizing, after=(count,))
-        raise_if_failed(status, UNCONVERGED)
+        _raise_if_failed(status, UNCONVERGED)
         if vectors and not self._has_unit_columns(v):
             # In a matrix such as all ones, what is left to reduce shrinks until the library's
             # reflectors underflow. That skews the null space's basis within that space.
@@ -216,7 +221,7 @@ class Cusolver:
             right = _item(v, i)  # also stands for the left vectors, which are not computed
             arguments = (0, int(vectors), n, *_item(work, i), *_item(w, i), *right, *right, kind)
             self._call("xgeev", status, i, *arguments)
-        raise_if_failed(status, UNCONVERGED)
+        _raise_if_failed(status, UNCONVERGED)
         if vectors and a.dtype.kind == "f":
             packed = v
             v = self._empty(batch, n, n, w.dtype)

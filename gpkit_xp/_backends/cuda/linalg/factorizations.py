@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from ...._runtime.primitives.factorizations import Factorizations, transposed
+from ...._runtime.primitives.factorizations import Factorizations, identities_like, transposed
 from ...._runtime.primitives.products import Products
 from ...._runtime.view import View
 from ...._spec import dtypes
@@ -55,6 +55,10 @@ class CudaFactorizations(Factorizations[CudaBackend]):
         x = self.batched.solve(a, b)
         return self.library.solve(a, b) if x is None else x
 
+    def inverse(self, a: View) -> View:
+        x = self.batched.solve(a, None)
+        return self.library.solve(a, identities_like(a)) if x is None else x
+
     def det(self, a: View) -> View:
         return self._determinant(a, None)
 
@@ -71,7 +75,12 @@ class CudaFactorizations(Factorizations[CudaBackend]):
         return q, r
 
     def quick_svd(self, a: View, vectors: bool) -> Results | None:
-        found = self._each_tall(_upright(a), lambda tall: tall.svd(vectors))
+        upright = _upright(a)
+        batch, _, n = upright.shape
+        found = self._each_tall(upright, lambda tall: tall.svd(vectors))
+        # Checking a few matrices first takes a good part of the time that their SVD does.
+        if found is None and batch <= self.backend.tuning.batched.few_matrices:
+            found = self.batched.svd(upright, n if vectors else 0, unchecked=True)
         return _in_order(a, found) if found and vectors else found
 
     def svd(self, a: View, complete: bool) -> tuple[View, View, View]:
