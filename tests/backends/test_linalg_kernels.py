@@ -5,7 +5,7 @@ import pytest
 
 from gpkit_xp._backends.cuda import libraries
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.cuda.linalg import batched_linalg
+from gpkit_xp._backends.cuda.linalg import batched_linalg, tiny_linalg
 from gpkit_xp._compiler import sources
 
 
@@ -34,6 +34,11 @@ def test_small_kernels_compile(file, kernel, dtypes):
     for dtype, spill, arch in zip(dtypes, (False, True), ("90a", "75"), strict=True):
         variant = batched_linalg.variant_of(file, np.dtype(dtype), spill)
         assert kernel.encode() in compiled(variant, arch)
+
+
+@pytest.mark.parametrize(("dtype", "order"), [("float32", 1), ("complex128", 3)])
+def test_tiny_kernels_compile(dtype, order):
+    assert b"tiny_solve" in compiled(tiny_linalg.variant_of(np.dtype(dtype), order), "75")
 
 
 def test_layout_kernels_compile():

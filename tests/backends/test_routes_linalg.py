@@ -15,6 +15,7 @@ from gpkit_xp._backends.cuda.backend import SHARED_OPT_IN
 from gpkit_xp._backends.cuda.fft.transforms import MAX_TRIAL_BYTES
 from gpkit_xp._backends.cuda.linalg.batched_linalg import SIDE, STATIC_SHARED, Room
 from gpkit_xp._backends.cuda.linalg.gram_qr import MAX_AMPLIFICATION
+from gpkit_xp._backends.cuda.linalg.tiny_linalg import largest_order as largest_tiny_order
 from gpkit_xp._runtime.primitives.transforms import Transforms
 from gpkit_xp._spec.shapes import ceil_div
 
@@ -106,6 +107,43 @@ def largest_order(function, elements):
 
 
 @dtypes(DTYPES)
+def test_tiny_matrices_get_a_thread_each(device, dtype):
+    largest = largest_tiny_order(get_backend(device), dtype)
+    for n in range(1, largest + 2):
+        prefix = "tiny_" if n <= largest else "batched_"
+        assert cholesky(300, n, dtype).names == [prefix + "cholesky"]
+        assert solve(300, n, dtype).names == [prefix + "solve"]
+        assert det(300, n, dtype).names[0] == prefix + "determinant"
+        a = near_identity(300, n, dtype)[:, ::-1]  # each step exchanges rows
+        route = Route(xp.linalg.inv, dev(a.mT).mT)
+        assert route.names == [prefix + "solve"]
+        assert_near(host(route.result), np.linalg.inv(wide(a)), dtype, "inv", 2)
+
+
+@dtypes(DTYPES)
+def test_a_thread_and_a_group_agree_on_awkward_matrices(retune, dtype):
+    def outcomes(a):
+        found = [host(part) for part in xp.linalg.slogdet(dev(a))]
+        for function in (xp.linalg.det, xp.linalg.inv, xp.linalg.cholesky):
+            try:
+                found.append(host(function(dev(a))))
+            except np.linalg.LinAlgError as error:
+                found.append(np.array([len(str(error))]))
+        return found
+
+    stacks = []
+    for value, key in itertools.product((0, 2, np.nan, np.inf), ((0, 0), (2, 1), (1,), (..., 1))):
+        stacks.append(hermitian(near_identity(3, 3, dtype)))
+        stacks[-1][2][key] = value
+    stacks.append(np.repeat(normal((3, 1, 3), dtype), 3, axis=1))
+    by_threads = [outcomes(a) for a in stacks]
+    retune("batched", max_tiny_order=0, max_tiny_complex_order=0)
+    for a, ours in zip(stacks, by_threads, strict=True):
+        for got, want in zip(ours, outcomes(a), strict=True):
+            np.testing.assert_allclose(got, want, 1e-4, 1e-6, strict=True)
+
+
+@dtypes(DTYPES)
 def test_the_right_sides_of_a_few_matrices_spread_over_idle_units(device, dtype):
     share, (units, _) = tuning().batched.solve_least_share, hardware()
     for batch in (units // 3, units // 3 + 1):
@@ -175,7 +213,7 @@ def test_a_long_stack_shares_units_and_then_groups(dtype, lower):
         for function in ROUTES:
             assert place(function, limits.crowded_per_unit * units + step, 9, dtype) == "shared"
         batch = limits.max_groups_per_unit * units + step
-        assert place(solve, batch, 3, dtype) == "shared"
+        assert place(solve, batch, limits.max_tiny_order + 1, dtype) == "shared"
 
 
 @dtypes(FLOATS)

@@ -4,7 +4,7 @@ from ..._spec.dtypes import bool_
 from ..gpu import base_set
 from ..gpu.base_set import COMPLEX, FLOATS, REAL, Part, each
 from . import libraries, sorts
-from .linalg import batched_linalg
+from .linalg import batched_linalg, tiny_linalg
 from .matmul import products
 
 PARTS: list[Part] = [
@@ -12,8 +12,10 @@ PARTS: list[Part] = [
     (1, each(products.variants, FLOATS)),
     (2, each(batched_linalg.variants, FLOATS)),
     (2, each(libraries.variants, FLOATS)),
+    (3, each(tiny_linalg.variants, FLOATS)),
     (4, each(sorts.variants, [*REAL, bool_])),
     (5, each(products.variants, COMPLEX)),
     (5, each(batched_linalg.variants, COMPLEX)),
+    (5, each(tiny_linalg.variants, COMPLEX)),
     (6, each(batched_linalg.variants, [*FLOATS, *COMPLEX], spills=True)),
 ]

@@ -6,6 +6,11 @@ from typing import NamedTuple
 class BatchedTuning(NamedTuple):
     """Our kernels for stacks, which give each matrix one group of threads."""
 
+    # Up to this order, elimination gives each matrix a thread, whose registers hold it. Chosen by
+    # the count of registers, not measured.
+    max_tiny_order: int = 6
+    max_tiny_complex_order: int = 4
+
     # cuSOLVER spreads a matrix over the whole device, which pays beyond this order
     max_lone_order: int = 80
     # if there are no more matrices than this.

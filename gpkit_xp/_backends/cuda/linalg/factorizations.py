@@ -13,6 +13,7 @@ from ..backend import CudaBackend
 from ..matmul.products import CudaProducts
 from .batched_linalg import BatchedLinalg
 from .gram_qr import GramQr, is_tall
+from .tiny_linalg import TinyLinalg
 
 if TYPE_CHECKING:
     from .cusolver import Cusolver
@@ -34,6 +35,7 @@ class CudaFactorizations(Factorizations[CudaBackend]):
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         self.batched = BatchedLinalg(backend)
+        self.tiny = TinyLinalg(backend)
 
     @cached_property
     def library(self) -> "Cusolver":
@@ -48,15 +50,15 @@ class CudaFactorizations(Factorizations[CudaBackend]):
         return cast("CudaProducts", self.backend.get(Products))
 
     def cholesky(self, a: View) -> View:
-        factor = self.batched.cholesky(a)
+        factor = self._eliminator(a).cholesky(a)
         return self.library.cholesky(a) if factor is None else factor
 
     def solve(self, a: View, b: View) -> View:
-        x = self.batched.solve(a, b)
+        x = self._eliminator(a).solve(a, b)
         return self.library.solve(a, b) if x is None else x
 
     def inverse(self, a: View) -> View:
-        x = self.batched.solve(a, None)
+        x = self._eliminator(a).solve(a, None)
         return self.library.solve(a, identities_like(a)) if x is None else x
 
     def det(self, a: View) -> View:
@@ -113,9 +115,12 @@ class CudaFactorizations(Factorizations[CudaBackend]):
         del balanced
         return w, *(self.batched.restore_eigenvectors(v, lines) for v in rest)
 
+    def _eliminator(self, a: View) -> TinyLinalg | BatchedLinalg:
+        return self.tiny if self.tiny.takes(a) else self.batched
+
     def _determinant(self, a: View, logarithm: View | None) -> View:
         out = self.backend.empty(a.shape[:1], a.dtype)
-        if not self.batched.determinant(a, out, logarithm):
+        if not self._eliminator(a).determinant(a, out, logarithm):
             factors, pivots = self.library.lu(a)
             self.batched.factored_determinant(factors, pivots, out, logarithm)
         return out
