@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 from .._backends import get_backend
-from .._core import Array, backend_of, cast, empty, for_read, wrap
+from .._core import Array, backend_of, cast, empty, for_read, for_write, full, unwrap, wrap
 from .._core.joining import roll
 from .._runtime.primitives.transforms import Transforms
 from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.dtypes import Category, DType
-from .._spec.shapes import normalize_axes
-from ._checks import require_array, require_dtype, require_int
+from ._checks import require_array, require_axes, require_dtype, require_int
 from ._matrices import FULL_PRECISION
 from .creation import arange
 from .elementwise import conj
@@ -33,27 +33,52 @@ def _sequence(name: str, value: Any, argument: str) -> tuple[Any, ...]:
     return tuple(value)
 
 
-def _resized(x: View, axes: Axes, lengths: Sequence[int]) -> View:
-    """Return `x` trimmed, or padded with zeros, to `lengths` along `axes`."""
-    shape = list(x.shape)
-    for axis, length in zip(axes, lengths, strict=True):
-        if length < shape[axis]:
-            x = x.slice(axis, 0, length)
-        shape[axis] = length
-    if tuple(shape) == x.shape:
+def _resized(x: Array, shape: tuple[int, ...]) -> Array:
+    """Return `x` trimmed, or padded with zeros, to `shape`."""
+    if shape == x.shape:
         return x
-    backend = x.backend
-    padded = backend.empty(shape, x.dtype)
-    backend.fill(padded, 0)
-    if x.size:
-        backend.copy(padded.strided(x.shape, padded.strides), x)
+    common = tuple(slice(min(new, old)) for new, old in zip(shape, x.shape, strict=True))
+    part = x[common]
+    if part.shape == shape:
+        return part
+    padded = full(shape, 0, x.dtype, backend_of(x))
+    padded[common] = part
     return padded
+
+
+def _expendable(x: Array, axes: Axes) -> View:
+    """Return a copy of `x` with `axes` last in memory. It fuses with the work that `x` awaits."""
+    order = [axis for axis in range(x.ndim) if axis not in axes] + sorted(axes[:-1]) + [axes[-1]]
+    copy = for_write(cast(wrap(unwrap(x).permute(order)), x.dtype))
+    return copy.permute([order.index(axis) for axis in range(x.ndim)])
+
+
+@lru_cache(maxsize=256)
+def _geometry(
+    name: str, shape: tuple[int, ...], sizes: tuple[int | None, ...], axes: Axes, kind: Kind
+) -> tuple[tuple[int, ...], ...]:
+    """Return the lengths of a transform, the shape that it reads, and that of its result."""
+    lengths = [shape[axis] if n is None else n for axis, n in zip(axes, sizes, strict=True)]
+    if kind == "to real" and sizes[-1] is None:
+        lengths[-1] = 2 * (lengths[-1] - 1)
+    if min(lengths) < 1:
+        raise ValueError(
+            f"{name}: a transform needs at least 1 point along each axis, got {tuple(lengths)} "
+            f"for axes {axes} of shape {shape}"
+        )
+    whole = list(shape)
+    for axis, length in zip(axes, lengths, strict=True):
+        whole[axis] = length
+    half = whole.copy()
+    half[axes[-1]] = lengths[-1] // 2 + 1
+    read = half if kind == "to real" else whole
+    return tuple(lengths), tuple(read), tuple(half if kind == "from real" else whole)
 
 
 def _transform(
     name: str,
     x: Array,
-    sizes: Sequence[int | None],
+    sizes: tuple[int | None, ...],
     axes: Axes,
     norm: Norm,
     kind: Kind,
@@ -66,35 +91,24 @@ def _transform(
         if kind != "complex":
             raise ValueError(f"{name}: a real transform needs at least one axis, got none")
         return cast(x, x.dtype)
-    shape, backend = list(x.shape), backend_of(x)
-    lengths = [
-        shape[axis] if size is None else size for axis, size in zip(axes, sizes, strict=True)
-    ]
-    if kind == "to real" and sizes[-1] is None:
-        lengths[-1] = 2 * (lengths[-1] - 1)
-    if min(lengths) < 1:
-        raise ValueError(
-            f"{name}: a transform needs at least 1 point along each axis, got {tuple(lengths)} "
-            f"for axes {axes} of shape {x.shape}"
-        )
-    half = [*lengths[:-1], lengths[-1] // 2 + 1]
-    for axis, length in zip(axes, half if kind == "from real" else lengths, strict=True):
-        shape[axis] = length
+    backend = backend_of(x)
+    lengths, read, shape = _geometry(name, x.shape, sizes, axes, kind)
     if 0 in shape:
         dtype = dtypes.real_of(x.dtype) if kind == "to real" else dtypes.complex_of(x.dtype)
-        return empty(tuple(shape), dtype, backend)
+        return empty(shape, dtype, backend)
 
     transforms = backend.get(Transforms)
+    x = _resized(x, read)
     if kind == "to real":
         # The forward transform of a Hermitian signal is the inverse transform of its conjugate.
-        source = _resized(for_read(x if inverse else conj(x)), axes, half)
+        x = x if inverse else conj(x)
+        source = _expendable(x, axes) if transforms.overwrites_spectra else for_read(x)
         result = wrap(transforms.complex_to_real(source, axes, lengths[-1]))
     elif kind == "from real":
-        result = wrap(transforms.real_to_complex(_resized(for_read(x), axes, lengths), axes))
+        result = wrap(transforms.real_to_complex(for_read(x), axes))
         result = conj(result) if inverse else result
     else:
-        source = _resized(for_read(x), axes, lengths)
-        result = wrap(transforms.complex_to_complex(source, axes, inverse))
+        result = wrap(transforms.complex_to_complex(for_read(x), axes, inverse))
 
     points = math.prod(lengths)
     if points == 1 or norm == ("forward" if inverse else "backward"):
@@ -107,7 +121,7 @@ def _along_one(
 ) -> Array:
     require_array(name, x, _REAL if kind == "from real" else dtypes.COMPLEX)
     size = None if n is None else require_int(name, n, "n")
-    return _transform(name, x, [size], normalize_axes(name, (axis,), x.ndim), norm, kind, inverse)
+    return _transform(name, x, (size,), require_axes(name, (axis,), x.ndim), norm, kind, inverse)
 
 
 def _along_many(
@@ -121,14 +135,14 @@ def _along_many(
     inverse: bool,
 ) -> Array:
     require_array(name, x, _REAL if kind == "from real" else dtypes.COMPLEX)
-    chosen = normalize_axes(name, None if axes is None else _sequence(name, axes, "axes"), x.ndim)
+    chosen = require_axes(name, None if axes is None else _sequence(name, axes, "axes"), x.ndim)
     if s is None:
-        return _transform(name, x, [None] * len(chosen), chosen, norm, kind, inverse)
+        return _transform(name, x, (None,) * len(chosen), chosen, norm, kind, inverse)
     given = [require_int(name, size, "each size in s") for size in _sequence(name, s, "s")]
     if axes is None or len(given) != len(chosen):
         raise ValueError(f"{name}: s needs axes of the same length, got s={s} and axes={axes}")
     sizes = [x.shape[axis] if n == -1 else n for axis, n in zip(chosen, given, strict=True)]
-    return _transform(name, x, sizes, chosen, norm, kind, inverse)
+    return _transform(name, x, tuple(sizes), chosen, norm, kind, inverse)
 
 
 def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
@@ -257,7 +271,7 @@ def rfftfreq(n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: A
 
 def _shifted(name: str, x: Array, axes: int | Sequence[int] | None, direction: int) -> Array:
     require_array(name, x, dtypes.FLOATING)
-    chosen = normalize_axes(name, tuple(axes) if isinstance(axes, Sequence) else axes, x.ndim)
+    chosen = require_axes(name, tuple(axes) if isinstance(axes, Sequence) else axes, x.ndim)
     if not chosen:
         return cast(x, x.dtype)
     return roll(x, tuple(direction * (x.shape[axis] // 2) for axis in chosen), axis=chosen)

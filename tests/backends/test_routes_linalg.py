@@ -5,7 +5,7 @@ import itertools
 import matrices
 import numpy as np
 import pytest
-from helpers import dev, host
+from helpers import dev, fusion, host, same
 from matrices import DTYPES, adjoint, assert_near, normal, wide
 from routes import COMPLEX, FLOATS, Route, cases, dtypes, hardware, tuning
 
@@ -417,3 +417,31 @@ def test_a_real_signal_is_copied_unless_it_is_aligned_like_a_complex_one(device,
     for skip in (2, 1):
         key = slice(skip, skip + 64)
         assert transform("rfft", a[key], dev(a)[key]).names.index("cufftXtExec") == skip % 2
+
+
+@dtypes(COMPLEX)
+def test_complex_signals_are_read_by_their_strides_where_cufft_can(device, dtype):
+    a = normal((6, 10, 8), dtype)
+    for key, axis, copies in (
+        (np.s_[:, :, 0], 0, 0),
+        (np.s_[:, :, :], 0, 0),
+        (np.s_[:, :, 1:6], 2, 0),
+        (np.s_[2, ::3, 1], 0, 0),
+        (np.s_[:, :, :], 1, 1),
+        (np.s_[::-1, :, 0], 0, 1),
+    ):
+        assert transform("fft", a[key], dev(a)[key], axis=axis).names.index("cufftXtExec") == copies
+
+
+@dtypes(COMPLEX)
+@pytest.mark.parametrize("axes", [(0, 1), (1, 0)])
+def test_a_pending_spectrum_is_computed_into_the_copy_that_cufft_overwrites(device, dtype, axes):
+    a = normal((8, 8), dtype)
+    x, options = dev(a), {"s": (8, 8), "axes": axes}
+    with fusion("force"):
+        doubled = x * 2
+        route = transform("irfftn", a * 2, doubled, **options)
+    assert route.names[1:3] == ["hermitian_planes", "cufftXtExec"]
+    same(doubled, a * 2)
+    transform("irfftn", a[:, :5], x[:, :5], s=(8, 8), axes=(0, 1))
+    same(x, a)

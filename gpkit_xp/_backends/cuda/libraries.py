@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from ..._compiler.sources import Variant, variant
+from ..._runtime.launch import Kernel
 from ..._spec import dtypes
 from ..._spec.dtypes import DType
 from ..._spec.errors import DeviceError
@@ -69,7 +70,11 @@ def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
     yield layout_variant(dtype)
 
 
+def _layout_kernel(backend: CudaBackend, name: str, dtype: DType) -> Kernel:
+    return backend.kernel_of(layout_variant(dtype), name)
+
+
 def relayout(backend: CudaBackend, name: str, dtype: DType, threads: int, *args: object) -> None:
     """Launch a kernel of library_layouts.h on at least `threads` threads."""
-    kernel = backend.kernel_of(layout_variant(dtype), name)
+    kernel = backend.plan_for(_layout_kernel, backend, name, dtype)
     kernel(ceil_div(threads, backend.group_size), backend.group_size, *args)

@@ -7,9 +7,13 @@ from ..view import View
 class Transforms(Family[B]):
     """Unnormalized transforms over one or more distinct `axes`. Every device has them.
 
-    `x` has no empty axis and any strides, and is never written. Results are new, have the
-    precision of `x`, and have any strides.
+    `x` has no empty axis and any strides, and is not written. Results are new, have the precision
+    of `x`, and have any strides.
     """
+
+    # Whether `complex_to_real` overwrites `x` after all. It then does best if `x` lies in memory
+    # with `axes` last.
+    overwrites_spectra = False
 
     def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:
         """Return the forward or the inverse transform."""

@@ -8,6 +8,8 @@ first. Where that spreads, the signals go through a complex transform instead.
 import math
 import sys
 import threading
+from collections.abc import Callable
+from typing import NamedTuple
 
 from ...._runtime.lru import LruCache
 from ...._runtime.primitives.transforms import Transforms
@@ -23,21 +25,34 @@ MAX_RANK = 3  # of one plan
 MAX_TRIAL_BYTES = 32 << 20  # a larger batch is tried with fewer signals
 _FORWARD, _INVERSE = -1, 1
 _ALLOC_FAILED = 2
+_CONTIGUOUS = (0, 1, 1)  # as cuFFT's embedding, stride and distance
+
+
+class _Problem(NamedTuple):
+    """`batch` transforms of one size. Their results are contiguous."""
+
+    lengths: tuple[int, ...]
+    batch: int
+    source: DType
+    target: DType
+    strides: tuple[int, int] | None  # within and between signals of one axis, unless contiguous
+
+
+def _describe(out: View, x: View, rank: int) -> tuple[_Problem, str]:
+    """Return the problem of transforming the last `rank` axes of `x`, and its words in an error."""
+    shape = x.shape if x.dtype.kind == "f" else out.shape
+    lengths, batch = shape[-rank:], math.prod(shape[:-rank])
+    strides = None if x.is_contiguous else (x.strides[1], x.strides[0])
+    problem = _Problem(lengths, batch, x.dtype, out.dtype, strides)
+    return problem, f"{batch} transforms of size {lengths}"
 
 
 class _Plan:
-    """`batch` contiguous transforms of one size. It is destroyed when its last user lets go."""
+    """cuFFT's plan for a problem. It is destroyed when its last user lets go."""
 
     _handle: int | None = None
 
-    def __init__(
-        self,
-        backend: CudaBackend,
-        lengths: tuple[int, ...],
-        batch: int,
-        source: DType,
-        target: DType,
-    ) -> None:
+    def __init__(self, backend: CudaBackend, problem: _Problem) -> None:
         from nvmath.bindings import cufft
 
         self._backend = backend
@@ -45,9 +60,13 @@ class _Plan:
         self._lock = threading.Lock()
         self._handle = handle = cufft.create()
         cufft.set_auto_allocation(handle, 0)
+        lengths, batch, source, target, strides = problem
+        sizes = list(lengths)
+        read = (sizes, *strides) if strides else _CONTIGUOUS
+        written = (sizes, 1, lengths[0]) if strides else _CONTIGUOUS
         self._work_bytes = cufft.xt_make_plan_many(
-            handle, len(lengths), list(lengths), 0, 1, 1, DATA_TYPES[source], 0, 1, 1,
-            DATA_TYPES[target], batch, DATA_TYPES[dtypes.complex_of(source)],
+            handle, len(sizes), sizes, *read, DATA_TYPES[source], *written, DATA_TYPES[target],
+            batch, DATA_TYPES[dtypes.complex_of(source)],
         )  # fmt: skip
 
     def __del__(self) -> None:
@@ -75,14 +94,24 @@ def _split(x: View, axes: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, 
     return tuple(others[: 1 - MAX_RANK]), (*others[1 - MAX_RANK :], axes[-1])
 
 
-def _moved_last(x: View, axes: tuple[int, ...]) -> tuple[View, list[int]]:
-    """Return `x` with `axes` at the end, and the permutation that undoes that."""
-    if axes == (x.ndim - 1,) and x.is_contiguous:
-        return x, list(range(x.ndim))
+def _moved_last(x: View, axes: tuple[int, ...]) -> tuple[View, Callable[[View], View]]:
+    """Return `x` with `axes` at the end, and the function that moves those of a result back."""
+    if x.is_contiguous and axes == tuple(range(x.ndim - len(axes), x.ndim)):
+        return x, lambda out: out
     order = [axis for axis in range(x.ndim) if axis not in axes]
     order.sort(key=lambda axis: -abs(x.strides[axis]))
     order += axes
-    return x.permute(order), [order.index(axis) for axis in range(x.ndim)]
+    return x.permute(order), lambda out: out.permute([order.index(a) for a in range(out.ndim)])
+
+
+def _as_strided_signals(x: View) -> View | None:
+    """Return the lines along the last axis of `x` as a matrix, if cuFFT can follow its strides."""
+    n = x.shape[-1]
+    shape = (x.size // n, n)
+    if x.address % x.itemsize or not x.can_reshape(shape):
+        return None
+    signals = x.reshape(shape)
+    return signals if min(signals.strides) > 0 else None
 
 
 def _real_part(x: View) -> View:
@@ -92,6 +121,8 @@ def _real_part(x: View) -> View:
 
 
 class CudaTransforms(Transforms[CudaBackend]):
+    overwrites_spectra = True
+
     def __init__(self, backend: CudaBackend) -> None:
         super().__init__(backend)
         backend.load_library("cufft")
@@ -111,8 +142,10 @@ class CudaTransforms(Transforms[CudaBackend]):
             now, left = tuple(left[-MAX_RANK:]), left[:-MAX_RANK]
             x, back = _moved_last(x, now)
             out = self.backend.empty(x.shape, x.dtype)
-            self._run(out, self._readable(x), len(now), _INVERSE if inverse else _FORWARD)
-            x = out.permute(back)
+            signals = None if x.is_contiguous or len(now) > 1 else _as_strided_signals(x)
+            source = self._readable(x) if signals is None else signals
+            self._run(out, source, len(now), _INVERSE if inverse else _FORWARD)
+            x = back(out)
         return x
 
     def real_to_complex(self, x: View, axes: tuple[int, ...]) -> View:
@@ -130,7 +163,7 @@ class CudaTransforms(Transforms[CudaBackend]):
         else:
             out = self.backend.empty((*x.shape[:-1], n // 2 + 1), dtype)
             self._run(out, self._readable(x), len(now), _FORWARD)
-        out = out.permute(back)
+        out = back(out)
         return self.complex_to_complex(out, later, False) if later else out
 
     def complex_to_real(self, x: View, axes: tuple[int, ...], n: int) -> View:
@@ -138,9 +171,9 @@ class CudaTransforms(Transforms[CudaBackend]):
         dtype = dtypes.real_of(x.dtype)
         earlier, now = (axes, axes[-1:]) if n == 1 else _split(x, axes)
         x, back = _moved_last(self.complex_to_complex(x, earlier, True) if earlier else x, now)
-        x = backend.clone(x)  # cuFFT overwrites it
+        x = self._readable(x)
         if n == 1:
-            return _real_part(x).permute(back)
+            return back(_real_part(x))
         rows, columns, half = (1, 1, *x.shape[-len(now) :])[-3:]
         lines = x.size // half
         planes = 1 if n % 2 else 2  # the zero frequency, and any Nyquist frequency
@@ -150,17 +183,20 @@ class CudaTransforms(Transforms[CudaBackend]):
         if not self._mixes(shape, len(now), dtype, _INVERSE):
             out = backend.empty(shape, dtype)
             self._run(out, x, len(now), _INVERSE)
-            return out.permute(back)
+            return back(out)
         whole = backend.empty(shape, x.dtype)
         arguments = (whole, x, whole.size, rows, columns, n)
         relayout(backend, "hermitian_extension", dtype, whole.size, *arguments)
         x = backend.empty(shape, x.dtype)
         self._run(x, whole, len(now), _INVERSE)
         del whole
-        return _real_part(x).permute(back)
+        return back(_real_part(x))
 
     def _mixes(self, shape: tuple[int, ...], rank: int, dtype: DType, direction: int) -> bool:
         """Whether the plan for these real signals, along their last `rank` axes, mixes them."""
+        return self.backend.plan_for(self._try_batch, shape, rank, dtype, direction)
+
+    def _try_batch(self, shape: tuple[int, ...], rank: int, dtype: DType, direction: int) -> bool:
         lengths, batch = shape[-rank:], math.prod(shape[:-rank])
         most = floor_pow2(max(MAX_TRIAL_BYTES // (math.prod(lengths) * dtype.itemsize), 2))
         return batch > 1 and self.backend.plan_for(
@@ -191,14 +227,13 @@ class CudaTransforms(Transforms[CudaBackend]):
         return x if x.is_contiguous and aligned else self.backend.clone(x)
 
     def _run(self, out: View, x: View, rank: int, direction: int) -> None:
-        shape = x.shape if x.dtype.kind == "f" else out.shape
-        lengths, batch = shape[-rank:], math.prod(shape[:-rank])
+        backend = self.backend
+        problem, description = backend.plan_for(_describe, out, x, rank)
 
         def work() -> None:
-            key = lengths, batch, x.dtype, out.dtype
-            plan = self.plans.get(key) or self.plans.keep(key, _Plan(self.backend, *key))
-            self.backend.calling()
+            plan = self.plans.get(problem) or self.plans.keep(problem, _Plan(backend, problem))
+            backend.calling()
             plan.run(out, x, direction)
 
-        self._library.attempt(self.backend, f"{batch} transforms of size {lengths}", work)
-        self.backend.called("cufftXtExec", out, x)
+        self._library.attempt(backend, description, work)
+        backend.called("cufftXtExec", out, x)
