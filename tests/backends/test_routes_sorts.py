@@ -80,11 +80,29 @@ def test_a_long_vector_takes_the_radix_sort(dtype, lower):
 
 @needs_cub
 @cases(REAL, real=["int16"])
-def test_several_rows_must_be_longer_for_the_radix_sort(dtype, lower):
+def test_several_rows_must_be_longer_for_the_radix_sort(dtype, lower, retune):
     shortest = lower("sort", radix_vector_from=2500, radix_rows_from=5000).radix_rows_from
+    retune("sort", radix_extra_passes=64)  # the rows are not sorted as one
     for n, expected in ((shortest - 1, ["sort_tiles"]), (shortest, 2 * ["cub_radix_sort"])):
         for route in sort_routes(random_array((2, n), dtype)):
             assert route.among("sort_tiles", "cub_radix_sort") == expected
+
+
+@needs_cub
+@dtypes(INTEGERS)
+def test_long_rows_of_a_short_range_take_the_radix_sort_together(retune, dtype):
+    least = -100 if dtype.kind == "i" else 0
+    shortest = tile_of(dtype) * 2 ** (tuning().sort.radix_extra_passes + 1) + 1  # for two digits
+    # The length of a row, the range, the elements that the array lacks, and the route.
+    sides = [(shortest, 200, 0, True), (shortest - 1, 200, 0, False), (shortest, 200, 1, False)]
+    if dtype.itemsize > 1:  # the numbers of three rows take two bits
+        sides += [(shortest, 2**14 - 1, 0, True), (shortest, 2**14, 0, False)]
+    for n, span, lacking, together in sides:
+        retune("sort", radix_vector_from=3 * n + lacking)
+        a = spanning(least, least + span, 3 * n, dtype).reshape(3, n)
+        for route in (*sort_routes(a), *sort_routes(a, descending=True)):
+            expected = "cub_radix_sort" if together else "sort_tiles"
+            assert route.among("sort_tiles", "cub_radix_sort") == [expected]
 
 
 @needs_cub

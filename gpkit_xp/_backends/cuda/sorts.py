@@ -18,20 +18,25 @@ from ..gpu.indexed_copy import Lookup, copy_lines
 from ..gpu.value_range import ValueRange, codes_of, find_range, range_variant, widest
 from .backend import CudaBackend
 
+_DIGIT_BITS = 8  # that CUB sorts by in one pass
+
 
 class _Keys(NamedTuple):
-    """The keys of csrc/cuda/sort/radix_keys.h for one vector."""
+    """The keys of csrc/cuda/sort/radix_keys.h for one vector, or for rows that sort as one."""
 
     bits: int
     dtype: DType
     origin: np.uint64
     descending: bool
+    mask: np.uint64
 
 
-def _keys_for(found: ValueRange, descending: bool) -> _Keys:
-    bits = max((found.greatest - found.least).bit_length(), 1)
+def _keys_for(found: ValueRange, descending: bool, rows: int = 1) -> _Keys:
+    value_bits = max((found.greatest - found.least).bit_length(), 1)
+    bits = value_bits + (rows - 1).bit_length()
     origin = np.uint64(found.greatest if descending else found.least)
-    return _Keys(bits, dtypes.uint32 if bits <= 32 else dtypes.uint64, origin, descending)
+    dtype = dtypes.uint32 if bits <= 32 else dtypes.uint64
+    return _Keys(bits, dtype, origin, descending, np.uint64(2**value_bits - 1))
 
 
 def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
@@ -66,11 +71,17 @@ class CudaSorts(sorts.GpuSorts):
         return radix_sort
 
     def sort(self, rows: View, descending: bool) -> View:
+        if keys := self._joint_keys(rows, descending):
+            out = self.backend.empty(rows.shape, rows.dtype)
+            self._sort_by_keys(out, rows, keys)
+            return out
         if not self._suits_radix(rows):
             return super().sort(rows, descending)
         return self._each_row(self._sort_vector, rows, rows.dtype, descending)
 
     def argsort(self, rows: View, descending: bool) -> View:
+        if keys := self._joint_keys(rows, descending):
+            return self.backend.clone(self._order(rows, keys), dtypes.int64)
         if not self._suits_radix(rows):
             return super().argsort(rows, descending)
         return self._each_row(self._argsort_vector, rows, dtypes.int64, descending)
@@ -80,6 +91,23 @@ class CudaSorts(sorts.GpuSorts):
         count, n = rows.shape
         shortest = tuning.radix_vector_from if count == 1 else tuning.radix_rows_from
         return shortest <= n < 2**32 and self.cub is not None
+
+    def _joint_keys(self, rows: View, descending: bool) -> _Keys | None:
+        """Return keys that sort several rows of integers as one vector, if that beats merging."""
+        backend = self.backend
+        tuning = backend.tuning.sort
+        count, n = rows.shape
+        if count == 1 or not tuning.radix_vector_from <= rows.size < 2**32:
+            return None
+        if rows.dtype in dtypes.FLOATING or self._suits_radix(rows):
+            return None
+        passes = sorts.merge_passes(backend, rows.dtype, n) - tuning.radix_extra_passes
+        most_bits = min(_DIGIT_BITS * passes, 32)
+        if _keys_for(ValueRange(0, 0), descending, count).bits > most_bits or self.cub is None:
+            return None
+        found = widest(rows.dtype) if rows.itemsize == 1 else find_range(backend, rows)
+        keys = _keys_for(found, descending, count)
+        return keys if keys.bits <= most_bits else None
 
     def _each_row(
         self, sort: Callable[[View, View, bool], None], rows: View, dtype: DType, descending: bool
@@ -113,14 +141,17 @@ class CudaSorts(sorts.GpuSorts):
             not descending
             and found.least >= code_of_zero
             and source.itemsize == keys.dtype.itemsize
-            and ceil_div(unshared, 8) == ceil_div(keys.bits, 8)
+            and ceil_div(unshared, _DIGIT_BITS) == ceil_div(keys.bits, _DIGIT_BITS)
         ):
             self._radix(out, source, unshared)  # the elements are as good as their keys
         else:
-            encoded, ordered = (self.backend.empty(source.shape, keys.dtype) for _ in range(2))
-            self._convert("encode", source, keys, encoded, None, source)
-            self._radix(ordered, encoded, keys.bits)
-            self._convert("decode", source, keys, out, ordered)
+            self._sort_by_keys(out, source, keys)
+
+    def _sort_by_keys(self, out: View, source: View, keys: _Keys) -> None:
+        encoded, ordered = (self.backend.empty(source.shape, keys.dtype) for _ in range(2))
+        self._convert("encode", source, keys, encoded, None, source)
+        self._radix(ordered, encoded, keys.bits)
+        self._convert("decode", source, keys, out, ordered)
 
     def _sort_floats(self, out: View, source: View) -> None:
         backend = self.backend
@@ -144,7 +175,8 @@ class CudaSorts(sorts.GpuSorts):
         kernel = backend.kernel_of(_variant(backend, source.dtype, keys.dtype.itemsize), name)
         threads = backend.group_size
         groups = ceil_div(source.size, backend.tuning.histogram.items * threads)
-        kernel(groups, threads, *arrays, source.size, keys.origin, keys.descending)
+        coding = keys.origin, keys.descending, keys.mask, source.shape[-1]
+        kernel(groups, threads, *arrays, source.size, *coding)
 
     def _radix(
         self, out: View, keys: View, bits: int, *, floats: bool = False, tags: tuple[View, ...] = ()

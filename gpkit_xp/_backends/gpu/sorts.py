@@ -45,6 +45,12 @@ def _items(backend: KernelBackend, dtype: DType) -> int:
     return tuning.items_of_8_bytes if dtype.itemsize == 8 else tuning.items
 
 
+def merge_passes(backend: KernelBackend, dtype: DType, n: int) -> int:
+    """Return how often the merge sort goes over a row of `n` elements once its tiles are sorted."""
+    tiles = ceil_div(n, _items(backend, dtype) * backend.group_size)
+    return (tiles - 1).bit_length()
+
+
 def variants(backend: KernelBackend, dtype: DType, descending: bool = False) -> Iterator[Variant]:
     """Yield what sorts and searches elements of `dtype`, in rows of fewer than 2**32."""
     for tag in (None, dtypes.uint32):

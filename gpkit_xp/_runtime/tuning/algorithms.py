@@ -63,6 +63,10 @@ class SortTuning(NamedTuple):
     radix_vector_from: int = 1 << 21
     # It takes one row at a time, so each of several rows has to fill the device.
     radix_rows_from: int = 1 << 22
+    # Rows of integers that have as many elements as such a vector, and whose range is short, are
+    # sorted as one. Its keys take about this many passes beside those of its digits, and all of
+    # them must be no more than the merges of a row. Reasoned, not measured.
+    radix_extra_passes: int = 2
     # The kernels that move NaN last mostly end at once, so they have no more groups than this.
     nan_groups_per_unit: int = 8
 
