@@ -1,23 +1,33 @@
 """A linear layer and its GELU on FP8 operands."""
 
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from .._api._checks import common_backend, require_array, require_dtype
 from .._api.products import with_dtype
-from .._core import Array, unary
-from .._runtime.primitives.fp8 import BLOCK
+from .._core import Array, backend_of, for_read, unary, wrap
+from .._runtime.primitives.fp8 import BLOCK, Fp8, Layer
+from .._runtime.view import View
 from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.ops import OP
-from .._spec.shapes import broadcast_shapes
+from .._spec.shapes import broadcast_shapes, ceil_div
 from ._fp8 import as_scale, check_scale, fp8_scale_shapes, matmul_fp8
 from ._kinds import either_kind
 from ._operands import gelu_op
-from ._quantize import Shape, quantize_fp8, require_fp8
+from ._quantize import Shape, quantize_fp8, read_fp8, require_fp8
 
 __all__ = ["linear_bias_gelu_fp8"]
 
 _NAME = "linear_bias_gelu_fp8"
+
+
+class _Plan(NamedTuple):
+    """What follows from the layouts of a call's arguments, once they have passed its checks."""
+
+    shape: Shape
+    dtype: DType
+    scales_shape: Shape | None  # None unless the result is FP8
+    layer: Layer | None  # None where separate calls do the work
 
 
 def _result_shape(
@@ -47,12 +57,28 @@ def _result_shape(
 
 
 def _result_dtype(out_dtype: DType | None) -> DType:
-    dtype = dtypes.from_name("bfloat16") if out_dtype is None else require_dtype(_NAME, out_dtype)
+    dtype = dtypes.from_name("bfloat16") if out_dtype is None else out_dtype
     if dtype != dtypes.float32 and dtype not in dtypes.HALF and dtype not in dtypes.FP8:
         raise TypeError(
             f"{_NAME}: out_dtype must be bfloat16, float16, float32 or FP8, got {dtype}"
         )
     return dtype
+
+
+def _plan(out_dtype: DType | None, gelu: str, *views: View | None) -> _Plan:
+    arrays: list[Any] = [view and wrap(view) for view in views]
+    x, weight, scale_x, scale_weight, bias = arrays
+    dtype = _result_dtype(out_dtype)
+    shape = _result_shape(x, weight, bias, scale_x, scale_weight)
+    scales_shape = (*shape[:-1], ceil_div(shape[-1], BLOCK)) if dtype in dtypes.FP8 else None
+    backend = backend_of(x)
+    family = backend.find(Fp8)
+    if family is None or 0 in shape or x.size == 0:
+        return _Plan(shape, dtype, scales_shape, None)
+    operands = backend.empty(shape, dtype), read_fp8(x), read_fp8(weight)
+    left, right = (None if s is None else for_read(s) for s in (scale_x, scale_weight))
+    layer = family.plan_layer(*operands, left, right, for_read(bias), gelu)
+    return _Plan(shape, dtype, scales_shape, layer)
 
 
 @either_kind
@@ -90,8 +116,23 @@ def linear_bias_gelu_fp8(
         require_array(_NAME, bias, None, "bias")
     scale_x = as_scale(_NAME, scale_x, "scale_x", x)
     scale_weight = as_scale(_NAME, scale_weight, "scale_weight", x)
-    dtype = _result_dtype(out_dtype)
-    _result_shape(x, weight, bias, scale_x, scale_weight)
+    if out_dtype is not None:
+        out_dtype = require_dtype(_NAME, out_dtype)
+
+    views = (
+        for_read(x),
+        for_read(weight),
+        None if scale_x is None else for_read(scale_x),
+        None if scale_weight is None else for_read(scale_weight),
+    )
+    shifts = for_read(bias)
+    backend = backend_of(x)
+    shape, dtype, scales_shape, layer = backend.plan_for(_plan, out_dtype, gelu, *views, shifts)
+    if layer is not None:
+        out = backend.empty(shape, dtype)
+        scales = None if scales_shape is None else backend.empty(scales_shape, dtypes.float32)
+        layer(out, *views, scales, shifts)
+        return wrap(out) if scales is None else (wrap(out), wrap(scales))
 
     if scale_weight is not None and scale_weight.ndim:
         scale_weight = scale_weight.mT

@@ -292,7 +292,11 @@ def test_only_recent_nvidia_gpus_have_the_tensor_cores(device):
 @pytest.mark.parametrize("index", range(len(HOPPER.fp8.tilings)))
 def test_the_hopper_kernel_compiles(index):
     tiling = fp8_tiles.Tiling(*HOPPER.fp8.tilings[index].macros)
-    results = (BF16, E4M3, xp.float32, ext.float16)
     assert tiling.shared_bytes <= fp8_tiles.SHARED_LIMIT
-    macros = fp8_launch.macros(tiling, results[index % 4], E4M3, E5M2, index % 3 == 1)
-    assert b"fp8_gemm" in compile_cubin(sources.assemble("cuda/fp8/fp8_gemm.h", macros))
+    result = (E4M3, BF16, xp.float32, ext.float16)[index % 4]
+    epilogue = {
+        4: fp8_launch.Epilogue(BF16, 1, "gelu"),
+        6: fp8_launch.Epilogue(xp.float32, 1, "gelu_exact"),
+    }.get(index)
+    source = fp8_launch.source(tiling, result, E4M3, E5M2, index % 3 == 1, epilogue)
+    assert b"fp8_gemm" in compile_cubin(sources.unit_of(source, {})[0])

@@ -7,10 +7,14 @@ from fp8 import BF16, E4M3, E5M2, Problem
 from helpers import dev, host, same
 from layers import gelu
 from layouts import laid_out
+from processes import run
+from routes import Route
 
 import gpkit_xp as xp
 import gpkit_xp.numpy as gnp
 from gpkit_xp import extensions as ext
+from gpkit_xp._backends import get_backend
+from gpkit_xp._runtime.tuning import HOPPER
 
 wide = pytest.mark.devices("cpu", "cuda")
 
@@ -112,6 +116,58 @@ def test_the_default_is_bfloat16_and_either_kind_uint8_and_numbers_go_in(device)
     operands = gnp.array(x.view(np.uint8)), dev(weight.view(np.uint8)), dev(bias), 0.5, 2
     same(xp.asarray(ext.linear_bias_gelu_fp8(*operands)), want)
     assert {type(x) for x in ext.linear_bias_gelu_fp8(*operands, out_dtype=E4M3)} == {gnp.ndarray}
+
+
+@pytest.mark.devices("cuda")
+@pytest.mark.parametrize("tiling", HOPPER.fp8.tilings, ids=lambda tiling: str(tiling.macros))
+def test_the_epilogue_of_every_tiling(device, tiling, retune):
+    retune("fp8", tilings=(tiling,))
+    # Several tiles for each block, last tiles that move back, and less than one tile.
+    for shape in ((2100, 4400, 400), (7, 48, 16)):
+        layer = Layer(*shape)
+        layer.check(BF16)
+        if tiling.macros[2] == 128:  # the others cannot quantize
+            layer.check(E4M3)
+
+
+@pytest.mark.devices("cuda")
+@pytest.mark.parametrize("approximate", ["tanh", "none"])
+def test_the_epilogue_is_one_kernel_with_the_bits_of_separate_calls(device, approximate):
+    if get_backend(device).capability != (9, 0):
+        pytest.skip("it takes a Hopper GPU")
+    rng = ext.random.default_rng(0)
+    x, scale_x = ext.quantize_fp8(rng.normal(shape=(1000, 1024)), block=(1, 128))
+    weight, scale = ext.quantize_fp8(rng.normal(shape=(4240, 1024)) / 16, block=(128, 128))
+    bias = rng.normal(shape=(4240,), dtype=xp.float32)
+    sums = ext.matmul_fp8(x, weight.T, scale_x, scale.T, out_dtype=xp.float32)
+    want = ext.gelu(sums + bias, approximate=approximate)
+    want_values, want_scales = ext.quantize_fp8(want, block=(1, 128))
+    ext.synchronize()
+
+    def layer(dtype):
+        operands = x, weight, bias, scale_x, scale
+        route = Route(ext.linear_bias_gelu_fp8, *operands, approximate=approximate, out_dtype=dtype)
+        assert route.names == ["fp8_gemm"]
+        return route.result
+
+    same(layer(xp.float32), host(want))
+    values, scales = layer(E4M3)
+    same(scales, host(want_scales))
+    np.testing.assert_array_equal(host(values).view(np.uint8), host(want_values).view(np.uint8))
+
+
+@pytest.mark.devices("cpu")
+def test_on_hopper_a_layer_is_one_launch(device, stub):
+    code = """
+    x, weight = (xp.empty((rows, 256), dtype=E.float8_e4m3fn) for rows in (5, 384))
+    bias, *scales = (xp.empty(shape, dtype=xp.float32) for shape in (384, (5, 2), (3, 2)))
+    E.synchronize()
+    before = E.counters()["launches"]
+    values, scales = E.linear_bias_gelu_fp8(x, weight, bias, *scales, out_dtype=x.dtype)
+    E.synchronize()
+    print(E.counters()["launches"] - before, values.shape, scales.shape)
+    """
+    assert run(code, **stub) == "1 (5, 384) (5, 3)\n"
 
 
 @pytest.mark.devices("cpu")

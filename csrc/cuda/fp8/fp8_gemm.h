@@ -1,4 +1,6 @@
 // fp8_gemm: out[z] = (a[z] * its scales) (b[z] * its scales) for FP8 operands, on sm_90a.
+// An FP8 result is divided by one scale. With EPILOGUE the result is activate(that product + bias),
+// and if it is FP8, the kernel finds and stores a scale for each 128 columns of a row.
 //
 // Work:     persistent. Clusters of CLUSTER_M x CLUSTER_N blocks take tiles in turn, and a block
 //           computes TILE_M x TILE_N of one in steps of 128 of K. A ring of STAGES buffers links
@@ -9,11 +11,11 @@
 //           the next tile starts.
 // Defines:  those above and fp8_mma.h's; OUT, the result's type; SCALE_COLUMNS, if b has a scale
 //           per column and not per 128 x 128; GROUP, the greatest common divisor of TILE_N and 128;
-//           SHARED_BYTES.
+//           SHARED_BYTES; EPILOGUE, and with it BIAS, the cast `widen` and the op `activate`.
 // Requires: m, n, k >= 1. K is the contiguous axis of both operands. The boxes of the maps are
 //           128 x (TILE_M / CLUSTER_N) for a (fewer rows if they cover m and CLUSTER_N is 1),
 //           128 x (TILE_N / CLUSTER_M) for b, and SLAB_ROW bytes x TILE_M for out, each with the
-//           swizzle of its width. GROUP divides `last_column`.
+//           swizzle of its width. GROUP divides `last_column`. activate(0) is 0.
 // Keep:     the tensor cores add with about 14 bits, so they never sum more than one step. Steps
 //           are added in order by one thread, so the tiling has no effect on the result's bits.
 // Cost:     bound by the tensor cores, and so by power; with few rows, by reading b once.
@@ -21,6 +23,7 @@
 #include "cuda/hopper.h"
 #include "cuda/fp8/fp8_mma.h"
 #include "cuda/fp8/fp8_round.h"
+#include "cuda/fp8/fp8_requantize.h"
 
 constexpr u32 STEP = 128;
 constexpr u32 CLUSTER = CLUSTER_M * CLUSTER_N;
@@ -53,6 +56,7 @@ struct Problem {
     // Strides in elements, of the batch, of a row of a or a block or column of b, and of a step.
     i64 a_scale_batch, a_scale_row, a_scale_step;
     i64 b_scale_batch, b_scale_column, b_scale_step;
+    i64 bias_stride;
     u32 m, n, steps;
     u32 last_row, last_column;    // the furthest that a tile starts
     u32 tiles_m, tiles_n, tiles;  // a cluster's tiles: down, across, and in the whole batch
@@ -221,41 +225,56 @@ GK_FN void multiply_step(Sums (&totals)[PARTS], Sums &sums, Cursor &at, u32 warp
     }
 }
 
-// Multiplies the totals by the scales of their columns, each of which one lane loads.
-GK_FN void scale_columns(Sums (&totals)[PARTS], const Problem &p, Corner corner,
-                         const f32 *scales) {
+// Sets each total to `combine(total, load(its column))`. One lane loads for each column.
+template <class Load, class Combine>
+GK_FN void combine_by_column(Sums (&totals)[PARTS], Corner corner, Load load, Combine combine) {
     const u32 lane = threadIdx.x % 32;
     f32 held[(TILE_N + 31) / 32];
-    scales += corner.batch * p.b_scale_batch;
     GK_UNROLL
-    for (u32 j = 0; j < TILE_N; j += 32) {
-        const u32 column = min(corner.column + j + lane, p.n - 1);
-        held[j / 32] = load_constant(scales + column * p.b_scale_column);
-    }
+    for (u32 j = 0; j < TILE_N; j += 32) held[j / 32] = load(corner.column + j + lane);
     GK_UNROLL
     for (u32 i = 0; i < TILE_N / 4; ++i) {
         const u32 j = i / 2 * 8 + i % 2;
-        const f32 scale = __shfl_sync(~0u, held[j / 32], j % 32 + lane % 4 * 2);
+        const f32 value = __shfl_sync(~0u, held[j / 32], j % 32 + lane % 4 * 2);
         f32 *four = &totals[j / MMA_N][j % MMA_N / 8 * 4];
-        four[i % 2] *= scale, four[2 + i % 2] *= scale;
+        four[i % 2] = combine(four[i % 2], value);
+        four[2 + i % 2] = combine(four[2 + i % 2], value);
     }
 }
 
-// Division by any one number.
-struct Divisor {
-    f32 boost, value, reciprocal;
+GK_FN void scale_columns(Sums (&totals)[PARTS], const Problem &p, Corner corner,
+                         const f32 *scales) {
+    scales += corner.batch * p.b_scale_batch;
+    combine_by_column(
+        totals, corner,
+        [&](u32 column) { return load_constant(scales + min(column, p.n - 1) * p.b_scale_column); },
+        [](f32 total, f32 scale) { return total * scale; });
+}
 
-    __device__ Divisor(f32 divisor) {
-        boost = fabsf(divisor) < SMALL_DIVISOR ? 0x1p80f : 1.0f;
-        value = divisor * boost;
-        reciprocal = 1.0f / value;
+#if EPILOGUE
+// Adds the bias and applies the activation. Columns beyond the edge stay zero, and so leave the
+// scales of an FP8 result alone.
+GK_FN void finish_layer(Sums (&totals)[PARTS], const Problem &p, Corner corner, u32 warp,
+                        const BIAS *bias, f32 *out_scales) {
+    combine_by_column(
+        totals, corner,
+        [&](u32 column) { return column < p.n ? widen(bias[column * p.bias_stride]) : 0.0f; },
+        [](f32 total, f32 shift) { return activate(total + shift); });
+    if constexpr (sizeof(OUT) == 1) {
+        static_assert(sizeof(OUT) > 1 || MMA_N == 128, "a part is what one scale covers");
+        const RowScales<PARTS> scales = requantize(totals);
+        const u32 lane = threadIdx.x % 32, blocks = (p.n + 127) / 128;
+        GK_UNROLL
+        for (u32 i = 0; i < 2 * PARTS; ++i) {
+            const u32 row = corner.row + warp * 16 + lane / 4 + i % 2 * 8;
+            const u32 block = corner.column / 128 + i / 2;
+            const u64 at = ((u64)corner.batch * p.m + row) * blocks + block;
+            if (lane % 4 == 0 && row < p.m && block < blocks)
+                out_scales[at] = scales.at[i / 2][i % 2];
+        }
     }
-    __device__ f32 divide(f32 x) const {
-        x *= boost;
-        const f32 rough = x * reciprocal, exact = quotient(x, value, reciprocal);
-        return fabsf(exact) > 0.0f ? exact : rough;  // zeros, infinities and NaN need no correction
-    }
-};
+}
+#endif
 
 // Rounds two neighbours of a row to OUT and writes them to shared memory.
 GK_FN void stage_pair(u32 address, f32 x, f32 y, const Divisor &divisor) {
@@ -266,8 +285,9 @@ GK_FN void stage_pair(u32 address, f32 x, f32 y, const Divisor &divisor) {
                      "st.shared.b32 [%0], pair; }" ::"r"(address), "f"(x), "f"(y)
                      : "memory");
     else {
+        if (!EPILOGUE) x = divisor.divide(x), y = divisor.divide(y);
         u16 pair;
-        ROUND_PAIR(e4m3, pair, divisor.divide(x), divisor.divide(y));
+        ROUND_PAIR(e4m3, pair, x, y);
         asm volatile("st.shared.b16 [%0], %1;" ::"r"(address), "h"(pair) : "memory");
     }
 }
@@ -294,7 +314,7 @@ GK_FN void stage_rows(Sums (&totals)[PARTS], Cursor &at, u32 warp, const Divisor
 }
 
 GK_FN void multiply_tiles(Cursor at, const Problem &p, u32 warp, const f32 *a_scales,
-                          const f32 *b_scales, const f32 *out_scale) {
+                          const f32 *b_scales, f32 *out_scales, const void *bias) {
     ScaleReader reader = {};
     reader.start(p, Corner(p, blockIdx.x / CLUSTER), warp, a_scales, b_scales);
     FOR_EACH_TILE(tile, p) {
@@ -314,7 +334,11 @@ GK_FN void multiply_tiles(Cursor at, const Problem &p, u32 warp, const f32 *a_sc
         if (SCALE_COLUMNS) scale_columns(totals, p, Corner(p, tile), b_scales);
         if (const u32 next = tile + gridDim.x / CLUSTER; next < p.tiles)
             reader.start(p, Corner(p, next), warp, a_scales, b_scales);
-        stage_rows(totals, at, warp, Divisor(sizeof(OUT) == 1 ? *out_scale : 1.0f));
+#if EPILOGUE
+        finish_layer(totals, p, Corner(p, tile), warp, (const BIAS *)bias, out_scales);
+#endif
+        const bool has_divisor = sizeof(OUT) == 1 && !EPILOGUE && out_scales;
+        stage_rows(totals, at, warp, Divisor(has_divisor ? *out_scales : 1.0f));
     }
 }
 
@@ -324,8 +348,8 @@ extern "C" __global__ void __launch_bounds__(MATH_WARPS * 32 + 128, 1)
 #endif
     fp8_gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
              const __grid_constant__ TensorMap out, const __grid_constant__ Problem p,
-             const f32 *a_scales, const f32 *b_scales, const f32 *out_scale, const void *,
-             const void *, const void *) {  // a, b and out again, so that `explain` counts them
+             const f32 *a_scales, const f32 *b_scales, f32 *out_scales, const void *bias,
+             const void *, const void *, const void *) {  // a, b and out, for `explain` to count
     extern __shared__ GK_ALIGNED(1024) u8 memory[];
     // A shuffle tells the compiler that a warp agrees on a value, and keeps it from computing the
     // value anew in every step.
@@ -352,6 +376,6 @@ extern "C" __global__ void __launch_bounds__(MATH_WARPS * 32 + 128, 1)
     } else {
         if (SHIFTS_REGISTERS) asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
         multiply_tiles(at, p, warp, a_scales ? a_scales : &absent_scale,
-                       b_scales ? b_scales : &absent_scale, out_scale ? out_scale : &absent_scale);
+                       b_scales ? b_scales : &absent_scale, out_scales, bias);
     }
 }

@@ -90,8 +90,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, HELD * RUN <= 32 ? 1024 / 
             if (size < 0x7f800000) bits = max(bits, size);
         }
     }
-    const f32 most = team_max(GK_F32_OF(bits));
-    const f32 scale = most == 0.0f ? 1.0f : fmaxf(most / LARGEST, 0x1p-126f);
+    const f32 scale = scale_for(team_max(GK_F32_OF(bits)), LARGEST);
     const f32 reciprocal = 1.0f / scale;
     if (member == 0 && height) scales[block] = scale;
 

@@ -12,6 +12,8 @@ BLOCK = 128  # the extent that one blockwise scale covers
 
 # It takes out, a, b and the scales of a, b and out.
 Product: TypeAlias = Callable[[View, View, View, View | None, View | None, View | None], None]
+# It takes out, x, weight, the scales of those two, the scales that it fills, and the bias.
+Layer: TypeAlias = Callable[[View, View, View, View | None, View | None, View | None, View], None]
 # It takes the values and the scales that it fills, then x.
 Quantizer: TypeAlias = Callable[[View, View, View], None]
 
@@ -49,6 +51,22 @@ class Fp8(Family[B]):
 
         Views are alike in shape, strides, item size and alignment. The product's `out` must overlap
         none of its other arguments.
+        """
+        raise NotImplementedError
+
+    def plan_layer(
+        self,
+        out: View,
+        x: View,
+        weight: View,
+        scale_x: View | None,
+        scale_weight: View | None,
+        bias: View,
+        activation: str,
+    ) -> Layer | None:
+        """Prepare `linear_bias_gelu_fp8`, as `plan` does a product. `activation` names an op.
+
+        `out` is new and contiguous. If it is FP8, the layer fills contiguous scales too.
         """
         raise NotImplementedError
 

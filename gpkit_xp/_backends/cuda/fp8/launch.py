@@ -5,9 +5,11 @@ import struct
 from collections.abc import Callable
 from ctypes import c_uint32, c_uint64, c_void_p
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...._runtime.primitives.fp8 import BLOCK, Product
+from ...._compiler.render import render_cast, render_op
+from ...._compiler.sources import Variant, variant
+from ...._runtime.primitives.fp8 import BLOCK
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
@@ -20,11 +22,19 @@ if TYPE_CHECKING:
 
 _MAX_EXTENT = 2**31 - 1024  # TMA's coordinates are signed, and a tile may start beyond the edge
 _MAX_DEPTH = 2**27  # a tile must end within the bound of a wait
-_PROBLEM = struct.Struct("6q12I")
+_PROBLEM = struct.Struct("7q12I")
 _MAP_BYTES, _MAP_ALIGNMENT = 128, 64
 _ELEMENTS = {1: 0, 2: 1, 4: 2}  # CUtensorMapDataType, by item size
 _SWIZZLES = {16: 0, 32: 1, 64: 2, 128: 3}  # CUtensorMapSwizzle, by width
 _FETCH_256 = 3  # CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+
+
+class Epilogue(NamedTuple):
+    """What makes a layer of a product."""
+
+    bias_dtype: DType
+    bias_stride: int
+    activation: str
 
 
 def fits(batch: int, m: int, n: int, k: int) -> bool:
@@ -32,10 +42,12 @@ def fits(batch: int, m: int, n: int, k: int) -> bool:
     return max(m, n, batch * ceil_div(m, 64) * ceil_div(n, 16)) <= _MAX_EXTENT and k <= _MAX_DEPTH
 
 
-def macros(tiling: Tiling, out: DType, a: DType, b: DType, by_column: bool) -> dict[str, object]:
-    """Return what the kernel's source needs defined."""
+def source(
+    tiling: Tiling, out: DType, a: DType, b: DType, by_column: bool, epilogue: Epilogue | None
+) -> Variant:
+    """Return the kernel's source, with all that it needs defined."""
     count = tiling.mma_n // 2
-    return {
+    defines: dict[str, object] = {
         **{name.upper(): value for name, value in tiling._asdict().items()},
         "MMA_SUMS": ", ".join(f'"+f"(d[{at}])' for at in range(count)),
         "MMA_D": '"' + ", ".join(f"%{at}" for at in range(count)) + '"',
@@ -46,7 +58,14 @@ def macros(tiling: Tiling, out: DType, a: DType, b: DType, by_column: bool) -> d
         "OUT": dtypes.c_type(out),
         "A_TYPE": dtypes.c_type(a),
         "B_TYPE": dtypes.c_type(b),
+        "EPILOGUE": epilogue is not None,
     }
+    preamble = ""
+    if epilogue is not None:
+        defines["BIAS"] = dtypes.c_type(epilogue.bias_dtype)
+        preamble += render_cast("widen", epilogue.bias_dtype, dtypes.float32)
+        preamble += render_op("activate", epilogue.activation, dtypes.float32)
+    return variant("cuda/fp8/fp8_gemm.h", preamble, (), **defines)
 
 
 def _tensor_maps(
@@ -88,20 +107,28 @@ def _scale_strides(scale: View | None) -> tuple[int, int, int]:
 
 
 def plan(
-    backend: "CudaBackend", out: View, a: View, b: View, scale_a: View | None, scale_b: View | None
-) -> Product:
+    backend: "CudaBackend",
+    out: View,
+    a: View,
+    b: View,
+    scale_a: View | None,
+    scale_b: View | None,
+    epilogue: Epilogue | None = None,
+) -> Callable[..., None]:
     """Prepare products of stacks like these. `out`, `a` and `b.mT` have aligned rows.
 
-    The product uses only the addresses of its arguments.
+    It returns a `Product`, or with `epilogue` a `Layer`, which uses only its arguments' addresses.
     """
     tuning = backend.tuning.fp8
+    if epilogue is not None and out.dtype in dtypes.FP8:
+        tuning = fp8_tiles.with_whole_blocks(tuning)
     batch, m, k = a.shape
     n = b.shape[2]
     steps = ceil_div(k, BLOCK)
     tiling = fp8_tiles.choose(tuning, batch, m, n, steps, backend.compute_units)
     by_column = scale_b is not None and scale_b.shape[2] == n > 1
-    defines = macros(tiling, out.dtype, a.dtype, b.dtype, by_column)
-    kernel = backend.kernel("cuda/fp8/fp8_gemm.h", "fp8_gemm", "", (), **defines)
+    code = source(tiling, out.dtype, a.dtype, b.dtype, by_column, epilogue)
+    kernel = backend.kernel_of(code, "fp8_gemm")
     shared = tiling.shared_bytes
     backend.allow_shared(kernel, shared)
 
@@ -115,8 +142,10 @@ def plan(
     last_column = max(round_up(n, tiling.group) - tile_n, 0)
     band = min(down, tuning.band_rows // (tile_m * cluster_m))
     stage_bytes = (a_box * cluster_n + tile_n) * BLOCK
+    bias_stride = 0 if epilogue is None else epilogue.bias_stride
     problem = _PROBLEM.pack(
-        *_scale_strides(scale_a), b_batch, b_column, b_step, m, n, steps, last_row, last_column,
+        *_scale_strides(scale_a), b_batch, b_column, b_step, bias_stride,
+        m, n, steps, last_row, last_column,
         down, across, tiles, band, a.strides[0] != 0, b.strides[0] != 0, stage_bytes,
     )  # fmt: skip
     map_a = _tensor_maps(backend, a, a_box, BLOCK)
@@ -125,8 +154,17 @@ def plan(
     grid = min(tiles, backend.compute_units // tiling.cluster) * tiling.cluster
     threads = tiling.threads
 
-    def launch(out: View, a: View, b: View, *scales: View | None) -> None:
+    def launch(
+        out: View,
+        a: View,
+        b: View,
+        scale_a: View | None,
+        scale_b: View | None,
+        scale_out: View | None,
+        bias: View | None = None,
+    ) -> None:
         maps = map_a(a.address), map_b(b.address), map_out(out.address)
-        kernel(grid, threads, *maps, problem, *scales, a, b, out, shared=shared)
+        pointers = scale_a, scale_b, scale_out, bias, a, b, out
+        kernel(grid, threads, *maps, problem, *pointers, shared=shared)
 
     return launch

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
-from ...._runtime.primitives.fp8 import Fp8, Product, Quantizer, as_stack
+from ...._runtime.primitives.fp8 import Fp8, Layer, Product, Quantizer, as_stack
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
@@ -17,6 +18,8 @@ from . import quantize as fp8_quantize
 _ALIGNMENT = 16  # of the rows that TMA and cuBLASLt read and write, in bytes
 _MT = (0, 2, 1)  # the axes of a stack's matrix transpose
 _OUTER_VECTORS = 3  # of cublasLtMatmulMatrixScale_t
+
+Run: TypeAlias = Callable[..., None]  # a `Product` or a `Layer`
 
 
 def _has_aligned_rows(view: View) -> bool:
@@ -61,20 +64,57 @@ class CudaFp8(Fp8[CudaBackend]):
     ) -> Product | None:
         if not self.has_tensor_cores:
             return None
-        shape = out.shape
+        return self._plan_staged(partial(self._plan_product, fast), (out, a, b, scale_a, scale_b))
+
+    def plan_layer(
+        self,
+        out: View,
+        x: View,
+        weight: View,
+        scale_x: View | None,
+        scale_weight: View | None,
+        bias: View,
+        activation: str,
+    ) -> Layer | None:
+        # The kernel's rounding saturates, where E5M2 must keep infinity.
+        if self.backend.capability != (9, 0) or out.dtype == dtypes.from_name("float8_e5m2"):
+            return None
+        epilogue = fp8_launch.Epilogue(bias.dtype, bias.strides[0], activation)
+        given = out, x, weight, scale_x, scale_weight
+        return self._plan_staged(partial(self._plan_own, epilogue), given, b_is_stored=True)
+
+    def _plan_staged(
+        self,
+        plan_stacks: Callable[..., Run | None],
+        given: tuple[View, View, View, View | None, View | None],
+        b_is_stored: bool = False,
+    ) -> Run | None:
+        """Plan for out, a, b and their two scales, as the stacks that `plan_stacks` needs.
+
+        With `b_is_stored`, b and its scales come as a checkpoint has them, with K last.
+        """
+        shape = given[0].shape
         leading = shape[:-2]
         stack = (math.prod(leading), *shape[-2:])
+
+        def b_stack(x: View) -> View:
+            return as_stack(x, leading).permute(_MT) if b_is_stored else as_stack(x, leading)
+
         # Each turns an operand into the stack that the GEMM takes, by a copy if it must.
         stagers: list[Callable[[View], View]] = [
             lambda x: self._target(x, stack),
             lambda x: self._with_aligned_rows(as_stack(x, leading)),
-            lambda x: self._with_aligned_rows(as_stack(x, leading).permute(_MT)).permute(_MT),
-            *[lambda x: as_stack(self._scale(x), leading)] * 2,
+            lambda x: self._with_aligned_rows(b_stack(x).permute(_MT)).permute(_MT),
+            lambda x: as_stack(self._scale(x), leading),
+            lambda x: b_stack(self._scale(x)),
         ]
-        given = out, a, b, scale_a, scale_b
         staged: list[Any] = [x and stage(x) for x, stage in zip(given, stagers, strict=True)]
         copied = [at for at, x in enumerate(given) if x and x.address != staged[at].address]
-        product = self._plan_stacks(fast, *staged)
+        out, a, b, scale_a, scale_b = staged
+        if _is_shared(b) and _is_shared(scale_b) and (tall := self._joined(out, a, scale_a)):
+            out, a, scale_a = tall
+            b, scale_b = b.slice(0, 0, 1), scale_b and scale_b.slice(0, 0, 1)
+        product = plan_stacks(out, a, b, scale_a, scale_b)
         if product is None or not copied:
             return product
 
@@ -88,15 +128,11 @@ class CudaFp8(Fp8[CudaBackend]):
 
         return through_copies
 
-    def _plan_stacks(
+    def _plan_product(
         self, fast: bool, out: View, a: View, b: View, scale_a: View | None, scale_b: View | None
-    ) -> Product | None:
-        if _is_shared(b) and _is_shared(scale_b) and (tall := self._joined(out, a, scale_a)):
-            out, a, scale_a = tall
-            b, scale_b = b.slice(0, 0, 1), scale_b and scale_b.slice(0, 0, 1)
+    ) -> Run | None:
         batch, m, k = a.shape
         n = b.shape[2]
-        own = self.backend.capability == (9, 0) and fp8_launch.fits(batch, m, n, k)
         if batch == 1 and n % 16 == k % 16 == 0 and out.itemsize > 1:
             is_tall = m >= self.backend.tuning.fp8.library_rows
             by_lines = is_tall and _is_line(scale_a, 1, m) and _is_line(scale_b, 2, n)
@@ -104,7 +140,21 @@ class CudaFp8(Fp8[CudaBackend]):
                 product = self._plan_in_library(out, a, b, scale_a, scale_b, fast, by_lines)
                 if product is not None:
                     return product
-        return fp8_launch.plan(self.backend, out, a, b, scale_a, scale_b) if own else None
+        return self._plan_own(None, out, a, b, scale_a, scale_b)
+
+    def _plan_own(
+        self,
+        epilogue: fp8_launch.Epilogue | None,
+        out: View,
+        a: View,
+        b: View,
+        scale_a: View | None,
+        scale_b: View | None,
+    ) -> Run | None:
+        batch, m, n = out.shape
+        if self.backend.capability != (9, 0) or not fp8_launch.fits(batch, m, n, a.shape[2]):
+            return None
+        return fp8_launch.plan(self.backend, out, a, b, scale_a, scale_b, epilogue)
 
     @staticmethod
     def _joined(out: View, a: View, scale_a: View | None) -> tuple[View, View, View | None] | None:

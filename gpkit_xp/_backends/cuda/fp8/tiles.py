@@ -46,6 +46,12 @@ class Tiling(NamedTuple):
         return ceil_div(m, self.tile_m * self.cluster_m), ceil_div(n, self.tile_n * self.cluster_n)
 
 
+def with_whole_blocks(tuning: Fp8Tuning) -> Fp8Tuning:
+    """Keep the tilings that can quantize their result: each part is one block of scales wide."""
+    tilings = tuple(timed for timed in tuning.tilings if Tiling(*timed.macros).mma_n == BLOCK)
+    return tuning._replace(tilings=tilings)
+
+
 def choose(tuning: Fp8Tuning, batch: int, m: int, n: int, steps: int, units: int) -> Tiling:
     """Return the cheapest tiling on a GPU with `units` multiprocessors; of equals, the first."""
 
