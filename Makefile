@@ -4,8 +4,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist worksteal
 
-# The cuda extra is large, so it is installed only beside an NVIDIA driver.
-CUDA := $(shell $(PYTHON) -c "import ctypes; ctypes.CDLL('libcuda.so.1')" 2>/dev/null && echo ,cuda)
+# NVIDIA's wheels are large, so they are installed only beside its driver, and for that one's CUDA.
+DRIVER_CUDA := $(shell $(PYTHON) -c "from ctypes import CDLL, byref, c_int; version = c_int(); \
+	CDLL('libcuda.so.1').cuDriverGetVersion(byref(version)); print(version.value // 1000)" 2>/dev/null)
+ifeq ($(DRIVER_CUDA),12)
+CUDA := ,cuda12
+else ifneq ($(filter-out 0 9 10 11,$(DRIVER_CUDA)),)
+CUDA := ,cuda
+endif
 CYTHON := $(shell find gpkit_xp -name '*.pyx' -o -name '*.pxd')
 SOURCES := pyproject.toml setup.py build_nvcc.py $(CYTHON) $(wildcard csrc/cuda/sort/radix_*)
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable

@@ -11,8 +11,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parent))
 
 from build_nvcc import cuda_extensions
 
+if sys.platform == "win32":
+    sys.exit("gpkit-xp does not build on Windows: it needs POSIX, and was tested on Linux x86-64")
+
 # Debug information doubles the build time. CFLAGS, if set, decides instead.
-FLAGS = [] if "CFLAGS" in os.environ or os.name == "nt" else ["-O2", "-g0"]
+FLAGS = [] if "CFLAGS" in os.environ else ["-O2", "-g0"]
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,

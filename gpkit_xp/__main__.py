@@ -49,7 +49,7 @@ def _versions() -> Iterator[str]:
         except metadata.PackageNotFoundError:
             yield f"{name} is not installed"
     with contextlib.suppress(DeviceError):
-        yield f"NVIDIA driver for CUDA {libcuda.version()}"
+        yield f"NVIDIA driver for CUDA {libcuda.dotted(libcuda.version())}"
     with contextlib.suppress(DeviceError):
         yield compiler.library().identity
 

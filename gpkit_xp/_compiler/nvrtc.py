@@ -24,8 +24,17 @@ def version(path: str) -> tuple[int, int]:
     return major.value, minor.value
 
 
+def architectures(path: str) -> tuple[int, ...]:
+    """Return the compute capabilities that the library at `path` can build for, such as 86."""
+    count = c_int()
+    _load(path).nvrtcGetNumSupportedArchs(byref(count))
+    numbers = (c_int * count.value)()
+    _load(path).nvrtcGetSupportedArchs(numbers)
+    return tuple(numbers)
+
+
 def compile_cubin(path: str, source: str, flags: Sequence[str]) -> bytes:
-    """Return the machine code of `source`, or raise `Rejected`."""
+    """Return the machine code of `source` (PTX if `flags` ask for that), or raise `Rejected`."""
     library, program = _load(path), c_void_p()
     arguments = (c_char_p * len(flags))(*[flag.encode() for flag in flags])
     status = library.nvrtcCreateProgram(
@@ -36,7 +45,7 @@ def compile_cubin(path: str, source: str, flags: Sequence[str]) -> bytes:
         if status:
             log = _fetch(library, program, "ProgramLog").decode(errors="replace").rstrip("\0\n")
             raise Rejected(f"{library.nvrtcGetErrorString(status).decode()}:\n{log}")
-        return _fetch(library, program, "CUBIN")
+        return _fetch(library, program, "CUBIN") or _fetch(library, program, "PTX")
     finally:
         library.nvrtcDestroyProgram(byref(program))
 

@@ -15,7 +15,7 @@ typedef struct { char *start; size_t size; int type, gpu; } Block;
 
 int stub_launch_status;
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
-_Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules;
+_Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules, stub_translations;
 
 static Block blocks[BLOCKS];
 static char contexts[8];
@@ -140,7 +140,9 @@ int cuPointerGetAttributes(unsigned count, int *attributes, int **values, char *
 }
 
 int cuModuleLoadData(void **module, const char *image) {
-    return memcmp(image, "\177ELF", 4) ? INVALID_VALUE : create(module, &stub_modules);
+    const int is_code = !memcmp(image, "\177ELF", 4), is_ptx = !is_code && strstr(image, "\n.target");
+    stub_translations += is_ptx;
+    return is_code || is_ptx ? create(module, &stub_modules) : INVALID_VALUE;
 }
 
 int cuModuleUnload(void *module) { IN_CONTEXT; return destroy(module, &stub_modules); }
@@ -169,7 +171,12 @@ int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { stub_waits++;
 int cuEventCreate(void **event, unsigned flags) { return create(event, &stub_events); }
 int cuEventDestroy_v2(void *event) { return destroy(event, &stub_events); }
 int cuEventRecord(char **event, void *stream) { return *event == current ? 0 : INVALID_CONTEXT; }
-int cuCtxRecordEvent(char *context, char **event) { return *event == context ? 0 : INVALID_VALUE; }
 int cuEventQuery(void *event) { return 0; }
 int cuEventSynchronize(void *event) { return 0; }
+
+int cuCtxRecordEvent(char *context, char **event) {
+    if (setting("STUB_VERSION", 13000) < 12050) abort();  // such a driver lacks this function
+    return *event == context ? 0 : INVALID_VALUE;
+}
+
 int cuEventElapsedTime(float *elapsed, void *start, void *end) { *elapsed = 1; return 0; }

@@ -63,7 +63,6 @@ def test_warming_needs_no_driver_and_serves_a_later_process(stub, tmp_path):
         ("--warm", {"STUB_GPUS": 0}, 1, "name an architecture, as in --arch sm_90"),
         ("--warm cuda:3", {}, 1, "there is no device cuda:3"),
         ("--warm", {"GPKIT_CACHE_DIR": "/dev/null"}, 1, "set GPKIT_CACHE_DIR"),
-        ("--warm --arch sm_99", {}, 1, "NVRTC did not build"),
         ("--warm --arch sm_60", {}, 2, "7.5 or more, such as sm_90"),
         ("--warm --arch hopper", {}, 2, "such as sm_90 or 9.0, got 'hopper'"),
         ("--arch sm_90", {}, 2, "--arch needs --warm"),

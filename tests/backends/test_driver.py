@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from processes import finish, run, script, start
+from processes import OPEN_STUB, finish, run, script, start
 
 pytestmark = pytest.mark.devices("cpu")
 
@@ -11,6 +11,10 @@ NO_DRIVER = """
 import ctypes
 load = ctypes.CDLL
 ctypes.CDLL = lambda name, **options: load(name.replace("libcuda.so", "libabsent.so"), **options)
+"""
+NO_CUDA_12 = """
+from gpkit_xp._backends.cuda.driver import toolkit
+toolkit._FILES_OF_CUDA_12["nvrtc"] = "absent"
 """
 ASK_FOR_CUDA = """
 assert not E.is_cuda_available()
@@ -20,18 +24,6 @@ except E.DeviceError as error:
     print(error)
 for _ in range(2):
     assert str(xp.ones(3).device) == "cpu"
-"""
-OPEN_STUB = """
-import ctypes
-stub = ctypes.CDLL("libcuda.so.1")
-def live(name):
-    return ctypes.c_long.in_dll(stub, "stub_" + name).value
-def fails(kind, work):
-    try:
-        work()
-    except kind as error:
-        return str(error)
-    raise AssertionError("no error")
 """
 TRANSFER_TUNING = """
 from gpkit_xp._runtime.tuning import HOPPER
@@ -62,7 +54,9 @@ def test_a_warm_cache_needs_no_compiler(stub):
 @pytest.mark.parametrize(
     ("setup", "environment", "cure"),
     [
-        ("", {"STUB_VERSION": 12040}, "supports CUDA 12.4 .* update the driver"),
+        ("", {"STUB_VERSION": 11080}, "supports CUDA 11.8 .* update the driver to release 525"),
+        (NO_CUDA_12, {"STUB_VERSION": 12040}, r"CUDA 12.4 .* of CUDA 13.* 'gpkit-xp\[cuda12\]'"),
+        ("sys.modules['cuda'] = None", {"STUB_VERSION": 12000}, r"'gpkit-xp\[cuda12\]'"),
         ("", {"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES='' hides every GPU; unset it"),
         ("", {"STUB_INIT": 803}, "did not start .* check that nvidia-smi works"),
         ("", {"STUB_MAJOR": 6}, "compute capability 6.0 .* use the opencl device"),
@@ -78,7 +72,7 @@ def test_an_unusable_gpu_gives_the_cure_and_one_warning(stub, setup, environment
 
 def test_no_driver_gives_the_cure(stub):
     output, _ = finish(script(NO_DRIVER + ASK_FOR_CUDA, **stub))
-    assert re.search(r"libcuda.so.1\) was not found; install release 580", output)
+    assert re.search(r"libcuda.so.1\) was not found; install release 525", output)
 
 
 def test_a_device_that_was_named_is_never_swapped(stub):

@@ -9,6 +9,19 @@ from pathlib import Path
 import gpkit_xp
 
 _PRELUDE = "import os, sys\nimport numpy as np\nimport gpkit_xp as xp\nE = xp.extensions\n"
+# Begins a script that runs on the stub driver and looks at it.
+OPEN_STUB = """
+import ctypes
+stub = ctypes.CDLL("libcuda.so.1")
+def live(name):
+    return ctypes.c_long.in_dll(stub, "stub_" + name).value
+def fails(kind, work):
+    try:
+        work()
+    except kind as error:
+        return str(error)
+    raise AssertionError("no error")
+"""
 
 
 def start(*arguments, **environment):

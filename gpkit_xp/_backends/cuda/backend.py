@@ -19,7 +19,7 @@ from ..._runtime.view import View
 from ..._spec.errors import DeviceError
 from . import compiler
 from .architecture import OLDEST, Architecture
-from .driver import libcuda, native
+from .driver import libcuda, native, toolkit
 from .driver.copier import Copier
 from .driver.kernel import CudaKernel, Module
 from .driver.streams import CudaEvent, parting_event
@@ -27,13 +27,14 @@ from .driver.streams import CudaEvent, parting_event
 # Values of CUdevice_attribute.
 MULTIPROCESSORS, MAJOR, MINOR, SHARED_OPT_IN = 16, 75, 76, 97
 _DYNAMIC_SHARED = 8  # of CUfunction_attribute
+_CONTEXT_EVENTS_FROM = (12, 5)  # the CUDA whose driver brought cuCtxRecordEvent
 _MOST_UNUSED = 256  # modules that may wait for the program to synchronize
 
 
 def count() -> int:
     """Return the number of GPUs, or raise a `DeviceError` with the cure."""
     found = libcuda.start()
-    libcuda.require_extra()
+    toolkit.require_packages()
     return found
 
 
@@ -46,7 +47,7 @@ def _primitives() -> Table:
 def create(index: int) -> "CudaBackend":
     """Return a new backend for GPU `index`."""
     native.bind(libcuda.address_of)
-    compiler.library()  # without NVRTC the device is of no use
+    compiler.require_for_driver()
     return CudaBackend(index, _primitives)
 
 
@@ -144,12 +145,12 @@ class CudaBackend(Architecture):
                 getattr(self.driver, name)(c_void_p(handle))
 
     def load_library(self, name: str) -> None:
-        """Load "cublasLt", "cublas", "cusolver" or "cufft", or raise a `DeviceError`."""
-        libcuda.load_library(name)
+        """Load "cublasLt", "cusolver" or "cufft", or raise a `DeviceError`."""
+        toolkit.load(name)
         try:
             import nvmath.bindings  # noqa: F401
         except ImportError as error:
-            raise DeviceError(f"{name} needs the package nvmath; {libcuda.INSTALL}") from error
+            raise DeviceError(f"{name} needs the package nvmath; {toolkit.cure()}") from error
 
     # Memory.
 
@@ -224,6 +225,9 @@ class CudaBackend(Architecture):
             self.mark(earlier).hold(later)
 
     def follow_device(self, queue: Queue) -> None:
+        if libcuda.version() < _CONTEXT_EVENTS_FROM:
+            self.call("cuCtxSynchronize")
+            return
         event = CudaEvent(self)
         self.call("cuCtxRecordEvent", c_void_p(self.context), c_void_p(event.handle))
         event.hold(queue)

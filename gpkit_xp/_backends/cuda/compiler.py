@@ -1,7 +1,8 @@
-"""NVRTC: source in, machine code out. It needs no GPU and no driver."""
+"""NVRTC: source in, a module for the driver out. It needs no GPU and no driver."""
 
 import contextlib
 import ctypes
+import json
 import os
 import signal
 import sys
@@ -12,14 +13,14 @@ from typing import NamedTuple
 
 from ..._compiler import cache as disk
 from ..._compiler import nvrtc
-from ..._spec.errors import CompileError
-from .driver import libcuda
+from ..._spec.errors import CompileError, DeviceError
+from .driver import libcuda, toolkit
 
 # IEEE arithmetic, rounded at every operation: fused and unfused code give the same bits.
 FLAGS = ("--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
 
 _SEARCH_PATHS = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "LD_LIBRARY_PATH", "PYTHONPATH")
-_MAJOR = 13  # of the NVRTC that the `cuda` extra installs
+OLDEST = (12, 1)  # the first NVRTC that builds all the kernels
 _has_run = False
 _first_run = threading.RLock()
 
@@ -29,6 +30,7 @@ class Library(NamedTuple):
 
     path: str
     version: tuple[int, int]
+    architectures: tuple[int, ...]  # that it can build for, such as 86
     stamp: str  # the file's size and time
 
     @property
@@ -39,17 +41,43 @@ class Library(NamedTuple):
 
 @cache
 def library() -> Library:
-    """Find NVRTC, or raise a `DeviceError` with the cure. If the cache remembers, load nothing."""
-    key = disk.key("find nvrtc", sys.prefix, *(os.environ.get(name, "") for name in _SEARCH_PATHS))
+    """Find NVRTC, or raise a `DeviceError` with the cure. If the cache remembers, load nothing.
+
+    That of a wheel comes first, so it does not matter which one another library has loaded.
+    """
+    installed = toolkit.installed_nvrtc()
+    places = [installed or "", sys.prefix, *(os.environ.get(name, "") for name in _SEARCH_PATHS)]
+    key = disk.key("describe nvrtc", *places)
     if record := disk.load(key):
-        stamp, minor, path = os.fsdecode(record).split("\n", 2)
+        path, version, architectures, stamp = json.loads(record)
         if stamp and stamp == _stamp(path):
-            return Library(path, (_MAJOR, int(minor)), stamp)
-    path = libcuda.load_library("nvrtc") or f"libnvrtc.so.{_MAJOR}"
-    (major, found_minor), stamp = nvrtc.version(path), _stamp(path)
-    if major == _MAJOR:  # another library may have loaded an older one, for this process alone
-        disk.store(key, os.fsencode(f"{stamp}\n{found_minor}\n{path}"))
-    return Library(path, (major, found_minor), stamp)
+            return Library(path, tuple(version), tuple(architectures), stamp)
+    found = _examine(installed or toolkit.load("nvrtc") or "libnvrtc.so.13")
+    disk.store(key, json.dumps(found).encode())
+    return found
+
+
+def _examine(path: str) -> Library:
+    try:
+        version = nvrtc.version(path)
+    except OSError as error:
+        raise DeviceError(f"NVRTC did not load ({error}); {toolkit.cure()}") from None
+    if version < OLDEST:
+        raise DeviceError(
+            f"{path} is NVRTC {libcuda.dotted(version)} and gpkit_xp needs "
+            f"{libcuda.dotted(OLDEST)}; {toolkit.cure()}"
+        )
+    return Library(path, version, nvrtc.architectures(path), _stamp(path))
+
+
+def require_for_driver() -> None:
+    """Raise a `DeviceError` with the cure unless there is an NVRTC whose code the driver runs."""
+    ours, theirs = library().version, libcuda.version()
+    if ours[0] > theirs[0]:
+        raise DeviceError(
+            f"cuda is not available: NVIDIA's driver supports CUDA {libcuda.dotted(theirs)} and "
+            f"the libraries are of CUDA {libcuda.dotted(ours)}; {toolkit.cure()}"
+        )
 
 
 def flags_for(arch: str, options: Sequence[str] = (), *, minimal: bool = True) -> tuple[str, ...]:
@@ -59,7 +87,7 @@ def flags_for(arch: str, options: Sequence[str] = (), *, minimal: bool = True) -
     """
     given = {_flag_name(option) for option in options}
     flags = [flag for flag in FLAGS if _flag_name(flag) not in given]
-    flags.append(f"--gpu-architecture=sm_{arch}")
+    flags.append(f"--gpu-architecture={_target_for(arch)}")
     if library().version >= (12, 9):
         flags.append("--no-cache")  # its own cache would repeat ours, and start the driver
         flags += ["--minimal"] * minimal
@@ -120,6 +148,13 @@ def _stamp(path: str) -> str:
         status = os.stat(path)
         return f"{status.st_size} {status.st_mtime_ns}"
     return ""
+
+
+def _target_for(arch: str) -> str:
+    """A GPU that is newer than NVRTC gets PTX for an earlier one, which its driver translates."""
+    number, known = int(arch.removesuffix("a")), library().architectures
+    earlier = [each for each in known if each < number]
+    return f"compute_{max(earlier)}" if earlier and number not in known else f"sm_{arch}"
 
 
 def _flag_name(option: str) -> str:

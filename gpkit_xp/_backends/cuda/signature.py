@@ -91,9 +91,21 @@ def _symbol(binary: bytes, func: str) -> str | None:
     parts = func.split("::")
     mangled = "".join(f"{len(part)}{part}" for part in parts)
     prefix = rf"(?:_ZL?{mangled}|_ZN(?:\d+_GLOBAL__N_\w*?)?{mangled}E)"
-    # Of all functions, only a kernel has a section of constants for its parameters.
-    match = re.search(rf"\.nv\.constant0\.({parts[-1]}|{prefix}\w+)\0".encode(), binary)
+    name = rf"({parts[-1]}|{prefix}\w+)"
+    # Of all functions, only a kernel is an entry, or has a section of constants for its parameters.
+    pattern = rf"\.entry {name}\(" if _is_ptx(binary) else rf"\.nv\.constant0\.{name}\0"
+    match = re.search(pattern.encode(), binary)
     return match[1].decode() if match else None
+
+
+def _is_ptx(binary: bytes) -> bool:
+    return not binary.startswith(b"\x7fELF")
+
+
+def _table_in_ptx(ptx: bytes) -> bytes:
+    """PTX spells the probe's constant as a list of bytes, less the zeros at its end."""
+    size, numbers = re.findall(rb"\bgk_signature\[(\d+)\] = \{(.*?)\}", ptx)[0]
+    return bytes(map(int, numbers.split(b","))).ljust(int(size), b"\0")
 
 
 def read(binary: bytes, source: str, func: str) -> Signature | None:
@@ -101,9 +113,10 @@ def read(binary: bytes, source: str, func: str) -> Signature | None:
     symbol = _symbol(binary, func)
     if symbol is None:
         return None
-    start = binary.index(_MARK) + len(_MARK)
-    (count,) = struct.unpack_from("I", binary, start)
-    rows = _PARAMETER.iter_unpack(binary[start + 4 : start + 4 + count * _PARAMETER.size])
+    data = _table_in_ptx(binary) if _is_ptx(binary) else binary
+    start = data.index(_MARK) + len(_MARK)
+    (count,) = struct.unpack_from("I", data, start)
+    rows = _PARAMETER.iter_unpack(data[start + 4 : start + 4 + count * _PARAMETER.size])
     parameters = []
     for name, row in zip(_names(source, func, count), rows, strict=True):
         is_pointer, is_const, whole, size, alignment, letter, itemsize, _ = row

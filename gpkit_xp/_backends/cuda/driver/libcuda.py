@@ -6,15 +6,13 @@ second to the first result of every process.
 
 import ctypes
 import os
-import sys
 from ctypes import POINTER, c_char_p, c_float, c_int, c_size_t, c_uint, c_void_p
 from functools import cache
 from typing import Any
 
 from ...._spec.errors import DeviceError
 
-MINIMUM_VERSION = 13000  # of the driver's CUDA, for code from the NVRTC of the `cuda` extra
-INSTALL = "install the cuda extra: pip install 'gpkit-xp[cuda]'"
+OLDEST = (12, 0)  # the CUDA of release 525 of the driver, which runs the code of any CUDA 12
 
 OUT_OF_MEMORY = 2
 NO_DEVICE = 100
@@ -26,7 +24,6 @@ _P = c_void_p  # a handle or an address
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuGetErrorName": (c_int, POINTER(c_char_p)),
     "cuGetErrorString": (c_int, POINTER(c_char_p)),
-    "cuDriverGetVersion": (POINTER(c_int),),
     "cuInit": (c_uint,),
     "cuDeviceGetCount": (POINTER(c_int),),
     "cuDeviceGet": (POINTER(c_int), c_int),
@@ -73,16 +70,14 @@ def library() -> ctypes.CDLL:
     except OSError:
         raise DeviceError(
             "cuda is not available: NVIDIA's driver (libcuda.so.1) was not found; install release "
-            "580 or later of the driver, and give a container the GPU (docker run --gpus all)"
+            "525 or later of the driver, and give a container the GPU (docker run --gpus all)"
         ) from None
-    version = c_int()
-    loaded.cuDriverGetVersion(ctypes.byref(version))
-    if version.value < MINIMUM_VERSION:
-        has_seen_gpu = version.value > 0
+    supported = _version_of(loaded)
+    if supported < OLDEST:
+        has_seen_gpu = supported > (0, 0)
         raise DeviceError(
-            f"cuda is not available: NVIDIA's driver supports CUDA {_version_name(version.value)} "
-            f"and gpkit_xp needs {_version_name(MINIMUM_VERSION)}; update the driver to release "
-            "580 or later"
+            f"cuda is not available: NVIDIA's driver supports CUDA {dotted(supported)} and "
+            f"gpkit_xp needs {dotted(OLDEST)}; update the driver to release 525 or later"
         )
     for name, signature in _SIGNATURES.items():
         getattr(loaded, name).argtypes = signature
@@ -134,31 +129,18 @@ def describe(status: int) -> str:
     return f"{name.value.decode()}: {words.value.decode()}"
 
 
-def version() -> str:
-    """Return the newest CUDA that the driver supports, such as "13.0"."""
-    return _version_name(query("cuDriverGetVersion", c_int))
+@cache
+def version() -> tuple[int, int]:
+    """Return the newest CUDA that the driver supports. This does not start the driver."""
+    return _version_of(library())
 
 
-def _version_name(number: int) -> str:
-    return f"{number // 1000}.{number % 1000 // 10}"
+def dotted(version: tuple[int, int]) -> str:
+    """Return a version or a compute capability as it is written, such as "13.0"."""
+    return "{}.{}".format(*version)
 
 
-def require_extra() -> None:
-    """Raise unless cuda-bindings and cuda-pathfinder are installed. It imports neither."""
-    from importlib.util import find_spec
-
-    for name in ("cuda", "cuda.bindings", "cuda.pathfinder"):
-        if sys.modules.get(name) is None and find_spec(name) is None:
-            raise DeviceError(f"cuda is not available: the package {name} is missing; {INSTALL}")
-
-
-def load_library(name: str) -> str | None:
-    """Load one of NVIDIA's libraries from its wheel or a toolkit. Return its path, if known."""
-    require_extra()
-    from cuda import pathfinder
-
-    try:
-        path: str | None = pathfinder.load_nvidia_dynamic_lib(name).abs_path
-    except (RuntimeError, OSError) as error:
-        raise DeviceError(f"NVIDIA's library {name} did not load; {INSTALL}") from error
-    return path
+def _version_of(driver: ctypes.CDLL) -> tuple[int, int]:
+    number = c_int()
+    driver.cuDriverGetVersion(ctypes.byref(number))
+    return number.value // 1000, number.value % 1000 // 10

@@ -141,14 +141,10 @@ class Plan:
             dtype = lt.get_matmul_preference_attribute_dtype(attribute)
             _set(lt.matmul_preference_set_attribute, preference, attribute, value, dtype)
         found = np.zeros(1, np.int32)
-        try:
-            lt.matmul_algo_get_heuristic(
-                self._handle, self.descriptor, *self.layouts, preference, 1, self.algorithm,
-                found.ctypes.data,
-            )  # fmt: skip
-        except lt.cuBLASLtError as error:
-            if error.status not in (_INVALID_VALUE, _NOT_SUPPORTED):
-                raise
+        lt.matmul_algo_get_heuristic(
+            self._handle, self.descriptor, *self.layouts, preference, 1, self.algorithm,
+            found.ctypes.data,
+        )  # fmt: skip
         self.workspace = int(self._result["workspace_size"][0])
         return bool(found[0])
 
@@ -233,4 +229,9 @@ class CublasLt:
                 plan.point(pointers)
                 return plan if plan.choose(out, a, b, max_workspace) else None
         except lt.cuBLASLtError as error:
+            if error.status in (
+                _INVALID_VALUE,
+                _NOT_SUPPORTED,
+            ):  # an older library may say so early
+                return None
             raise _translate(self.backend, name, error) from error
