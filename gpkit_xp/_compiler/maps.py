@@ -260,7 +260,7 @@ def _axis_to_transpose(facts: Facts, piece: _Piece) -> int | None:
     """Return the axis along which a transposed input is dense, if a tile would help."""
     (program, axes), tuning = piece, facts.target.maps
     is_narrow = axes[-1].extent < tuning.tile_unroll
-    if is_narrow or not program.stores or most_copies(program, tuning) < 4:
+    if is_narrow or not program.stores or most_copies(program, tuning) < 2:
         return None
     for k, number in enumerate(program.operands, len(program.stores)):
         if program.instructions[number].code == Code.LOAD and abs(axes[-1].strides[k]) > 1:

@@ -33,7 +33,7 @@ def test_maps_compile(name):
 
 @pytest.mark.parametrize("fold", folds.TABLE, ids=lambda fold: fold.name)
 def test_folds_compile(fold):
-    function = getattr(xp, fold.name)
+    function = xp.linalg.vector_norm if fold.name == "norm" else getattr(xp, fold.name)
     check("gk_reduce_columns", function(stored(64, 64), axis=0))
     check("gk_reduce_rows", function(xp.broadcast_to(stored(64), (2**30, 64)), axis=1))
 

@@ -159,7 +159,8 @@ def test_moments_whose_sums_or_squares_leave_the_range(device, dtype, axis):
             expected = exactly(getattr(np, name), scaled, axis)
             slack = 300 * limits.eps * exactly(np.max, abs(scaled), axis) * (name == "mean")
             got = host(getattr(xp, name)(dev(scaled), axis=axis))
-            assert np.all(np.isclose(got, expected, **tolerance) | (abs(got - expected) <= slack))
+            apart = ~np.isclose(got, expected, **tolerance)
+            assert np.all(abs(got[apart] - expected[apart]) <= np.asarray(slack)[apart])
 
 
 def test_moments_of_values_that_are_not_finite(device):

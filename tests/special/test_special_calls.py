@@ -19,6 +19,14 @@ ext = xp.extensions
 every_function = pytest.mark.devices("cpu", "cuda")
 
 
+def promoted(operands):
+    """Return `operands` in SciPy's dtype for them. Before 1.18 it widened some mixed ones."""
+    arrays = [x for x in operands if isinstance(x, np.ndarray)]
+    own = [x.dtype if isinstance(x, np.ndarray) else np.result_type(*arrays, x) for x in operands]
+    dtype = np.result_type(*[np.promote_types(one, np.float32) for one in own])
+    return [np.asarray(x, dtype) for x in operands]
+
+
 def agrees(name, *operands):
     """SciPy's function gives for our arrays what it gives for NumPy's, and copies nothing."""
     function = getattr(scipy.special, name)
@@ -27,7 +35,7 @@ def agrees(name, *operands):
         got = function(*ours)
         ext.evaluate(got)
     assert not report.transfers
-    want = np.asarray(function(*operands))
+    want = np.asarray(function(*promoted(operands)))
     tolerance = 200 * np.finfo(want.dtype).eps
     np.testing.assert_allclose(host(got), want, tolerance, tolerance, strict=True, err_msg=name)
 
