@@ -9,19 +9,20 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from setuptools import Extension
 
 SOURCES = (Path("csrc/cuda/sort/radix_sort.cu"), Path("csrc/cuda/sort/radix_sort.h"))
-# sm_80 code runs on every 8.x device, and the driver translates the PTX for those after Hopper.
-FLAGS = (
-    "-O2",
-    "-std=c++17",
-    "-Xcompiler=-fPIC,-fvisibility=hidden",
-    "-gencode=arch=compute_80,code=sm_80",
-    "-gencode=arch=compute_90,code=[sm_90,compute_90]",
-)
+FLAGS = ("-O2", "-std=c++17", "-Xcompiler=-fPIC,-fvisibility=hidden", "--threads=0")
+# Each virtual architecture costs a pass over CUB's templates, and each code made from it little.
+# Code runs on all GPUs of its major version, and the driver translates the PTX for later ones.
+CODES = {
+    "compute_75": ("sm_75",),
+    "compute_80": ("sm_80",),
+    "compute_90": ("sm_90", "sm_100", "sm_120", "compute_90"),
+}
 
 
 def cuda_extensions() -> list[Extension]:
@@ -74,14 +75,24 @@ def _static_runtime(nvcc: str) -> Path:
     raise FileNotFoundError(f"{nvcc} has no libcudart_static.a")
 
 
+def _targets(nvcc: str) -> Iterator[str]:
+    """Yield the flags for those of `CODES` that this nvcc knows."""
+    known = _run(nvcc, "--list-gpu-code", "--list-gpu-arch")
+    for virtual, codes in CODES.items():
+        for code in codes:
+            if re.search(rf"\b{code}\b", known):
+                yield f"-gencode=arch={virtual},code={code}"
+
+
 def _compile(nvcc: str) -> Path:
-    digest = hashlib.sha256(" ".join((_run(nvcc, "--version"), *FLAGS)).encode())
+    flags = (*FLAGS, *_targets(nvcc))
+    digest = hashlib.sha256(" ".join((_run(nvcc, "--version"), *flags)).encode())
     for source in SOURCES:
         digest.update(source.read_bytes())
     compiled = Path("build", f"radix_sort-{digest.hexdigest()[:16]}.o")
     if not compiled.is_file():
         compiled.parent.mkdir(exist_ok=True)
         partial = compiled.with_suffix(f".{os.getpid()}.o")
-        _run(nvcc, *FLAGS, "-c", str(SOURCES[0]), "-o", str(partial))
+        _run(nvcc, *flags, "-c", str(SOURCES[0]), "-o", str(partial))
         partial.replace(compiled)
     return compiled

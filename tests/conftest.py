@@ -175,6 +175,7 @@ def stub(tmp_path_factory):
         "GPKIT_CACHE_DIR": folder / "cache",
         "GPKIT_DEVICE": None,
         "CUDA_VISIBLE_DEVICES": None,
+        "_GPKIT_PLAN_AS": None,
     }
 
 

@@ -13,6 +13,9 @@
 #ifdef __CUDACC__
 
 #define GK_CUDA 1
+#ifndef GK_ARCH
+#define GK_ARCH __CUDA_ARCH__  // whose instructions a kernel may use, such as 860
+#endif
 #define GK_HAS_F64 1
 typedef signed char i8;
 typedef long long i64;
@@ -43,6 +46,7 @@ typedef unsigned long long u64;
 
 #pragma OPENCL FP_CONTRACT OFF
 #define GK_CUDA 0
+#define GK_ARCH 0
 #if defined(cl_khr_fp64) && !defined(GK_MASK_F64)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define GK_HAS_F64 1

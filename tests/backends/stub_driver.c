@@ -2,7 +2,8 @@
 //
 // Device memory is host memory, every stream is always done, and a launch does nothing.
 // The environment chooses the faults: STUB_VERSION, STUB_INIT (cuInit's status), STUB_GPUS,
-// STUB_MAJOR. A test sets `stub_launch_status` and reads the counts of live objects.
+// STUB_MAJOR, STUB_L2_MB, STUB_DOUBLE_RATIO.
+// A test sets `stub_launch_status` and reads the counts of live objects.
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ typedef struct { char *start; size_t size; int type, gpu; } Block;
 
 int stub_launch_status;
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
+_Atomic long stub_most_shared;  // that any kernel was allowed
 _Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules, stub_translations;
 
 static Block blocks[BLOCKS];
@@ -86,8 +88,10 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
     switch (attribute) {
     case 8: *value = 48 << 10; break;
     case 16: *value = 132; break;
+    case 38: *value = setting("STUB_L2_MB", 50) << 20; break;
     case 75: *value = setting("STUB_MAJOR", 9); break;
     case 76: *value = 0; break;
+    case 87: *value = setting("STUB_DOUBLE_RATIO", 2); break;
     case 97: *value = 227 << 10; break;
     default: *value = 1;
     }
@@ -153,7 +157,11 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
 }
 
 int cuFuncGetAttribute(int *value, int attribute, void *function) { *value = 1024; return 0; }
-int cuFuncSetAttribute(void *function, int attribute, int value) { return 0; }
+
+int cuFuncSetAttribute(void *function, int attribute, int value) {
+    if (value > stub_most_shared) stub_most_shared = value;
+    return 0;
+}
 
 int cuTensorMapEncodeTiled(char *map) { return (size_t)map % 64 ? INVALID_VALUE : 0; }
 

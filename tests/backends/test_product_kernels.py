@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import gpkit_xp as xp
-from gpkit_xp._backends.cuda import norms
+from gpkit_xp._backends.cuda import cards, norms
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._backends.cuda.matmul import skinny_matmul
 from gpkit_xp._backends.gpu import products
 from gpkit_xp._compiler import sources
 from gpkit_xp._core import for_read
-from gpkit_xp._runtime.tuning import BEFORE_HOPPER, HOPPER
+from gpkit_xp._runtime.tuning import HOPPER
 
 F16, BF16 = xp.extensions.float16, xp.extensions.bfloat16
 
@@ -18,6 +18,10 @@ F16, BF16 = xp.extensions.float16, xp.extensions.bfloat16
 def assert_compiles(path, name, defines, preamble="", arch="90a"):
     source = sources.assemble(path, {"GK_THREADS": 256, **defines}, preamble)
     assert name.encode() in compile_cubin(source, arch)
+
+
+def tuning_of(arch):
+    return cards.tuning_for(cards.typical(divmod(int(arch.removesuffix("a")), 10)))
 
 
 def matrix(rows, columns, dtype):
@@ -34,13 +38,19 @@ def test_portable_kernels_compile(dtype):
 
 
 @pytest.mark.parametrize(
-    ("p", "q", "dtype"), [(128, None, xp.float32), (40, 3, xp.float64), (33, 30, xp.float64)]
+    ("p", "q", "dtype", "arch"),
+    [
+        (128, None, xp.float32, "90a"),
+        (128, None, xp.float32, "80"),
+        (40, 3, xp.float64, "100"),
+        (33, 30, xp.float64, "90a"),
+    ],
 )
-def test_gram_compiles(p, q, dtype):
+def test_gram_compiles(p, q, dtype, arch):
     u = matrix(8, p, dtype)
     v = matrix(8, q, dtype) if q else u
-    defines = skinny_matmul.gram_defines(u, v, skinny_matmul.gram_tiling(HOPPER, u, v))
-    assert_compiles("cuda/linalg/skinny_gram.h", "skinny_gram", defines)
+    defines = skinny_matmul.gram_defines(u, v, skinny_matmul.gram_tiling(tuning_of(arch), u, v))
+    assert_compiles("cuda/linalg/skinny_gram.h", "skinny_gram", defines, arch=arch)
 
 
 @pytest.mark.parametrize("dtype", skinny_matmul.DTYPES, ids=str)
@@ -68,7 +78,7 @@ def test_apply_compiles(k, n, dtype):
     ],
 )
 def test_norm_rows_compiles(kind, dtype, n, gather, arch, gamma, beta):
-    tuning = HOPPER if arch == "90a" else BEFORE_HOPPER
+    tuning = tuning_of(arch)
     tiling = norms.row_tiling(tuning.norm, kind, n, dtype.itemsize)
     defines = norms.team_defines(kind, dtype, 2, tiling.cluster) | norms.row_defines(
         tiling, gather, tiling.cluster > 1

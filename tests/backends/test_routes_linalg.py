@@ -11,7 +11,6 @@ from routes import COMPLEX, FLOATS, Route, cases, dtypes, hardware, tuning
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
-from gpkit_xp._backends.cuda.backend import SHARED_OPT_IN
 from gpkit_xp._backends.cuda.fft.transforms import MAX_TRIAL_BYTES
 from gpkit_xp._backends.cuda.linalg.batched_linalg import SIDE, STATIC_SHARED, Room
 from gpkit_xp._backends.cuda.linalg.gram_qr import MAX_AMPLIFICATION
@@ -95,7 +94,7 @@ def place(function, *problem, **options):
 
 
 def shared_bytes():
-    return get_backend(None).attribute(SHARED_OPT_IN) - STATIC_SHARED
+    return get_backend(None).card.shared_bytes - STATIC_SHARED
 
 
 def largest_order(function, elements):

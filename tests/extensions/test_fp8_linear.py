@@ -133,7 +133,7 @@ def test_the_epilogue_of_every_tiling(device, tiling, retune):
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("approximate", ["tanh", "none"])
 def test_the_epilogue_is_one_kernel_with_the_bits_of_separate_calls(device, approximate):
-    if get_backend(device).capability != (9, 0):
+    if not get_backend(device).card.has_warpgroup_products:
         pytest.skip("it takes a Hopper GPU")
     rng = ext.random.default_rng(0)
     x, scale_x = ext.quantize_fp8(rng.normal(shape=(1000, 1024)), block=(1, 128))

@@ -107,7 +107,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, HELD * RUN <= 32 ? 1024 / 
     for (u32 i = 0; i < HELD; ++i) {
         const auto ratio = [&](u32 j) { return quotient(widen(held[i].at[j]), scale, reciprocal); };
         Rounded rounded;
-#if RUN > 1 && __CUDA_ARCH__ >= 890
+#if RUN > 1 && GK_ARCH >= 890
         GK_UNROLL
         for (u32 j = 0; j < RUN; j += 2)
             ROUND_PAIR(TARGET, rounded.pairs[j / 2], ratio(j), ratio(j + 1));

@@ -1,16 +1,16 @@
 // skinny_staged: the main loop of skinny_gram where the sums fill the registers.
 //
-// Work:     the rows of a turn pass through one of STAGES buffers in shared memory. The copy engine
-//           fills it if the rows are aligned and all there; otherwise the threads do.
+// Work:     the rows of a turn pass through one of STAGES buffers in shared memory. The copy engine,
+//           where there is one, fills it if the rows are aligned and all there; else the threads do.
 // Requires: a width holds the columns of every tile. A pitch is at least that, and an odd multiple
 //           of 32 bytes. The sums of the columns that stay unset are never stored.
 
 #include "cuda/hopper.h"
 
 constexpr int V_START = SYMMETRIC ? 0 : ROWS * U_PITCH, STAGE = V_START + ROWS * V_PITCH;
-constexpr bool ALIGNED = U_PACK * sizeof(T) == 16 && V_PACK * sizeof(T) == 16;
+constexpr bool IN_BULK = GK_ARCH >= 900 && U_PACK * sizeof(T) == 16 && V_PACK * sizeof(T) == 16;
 // Beyond 512 threads on a multiprocessor, there are no registers to spare for a second step.
-constexpr int UNROLLED_STEPS = THREADS * RESIDENT > 512 ? 1 : 2, UNROLLED_COPIES = ALIGNED ? 1 : 4;
+constexpr int UNROLLED_STEPS = THREADS * RESIDENT > 512 ? 1 : 2, UNROLLED_COPIES = IN_BULK ? 1 : 4;
 
 // Starts to copy ROWS rows, with zeros for those beyond `rows`. With TRANSPOSED, neighbouring
 // threads go down a column.
@@ -63,14 +63,14 @@ GK_FN void multiply_stage(Sums &sums, const T *u, const T *v) {
 GK_FN void accumulate(Sums &sums, const Operand &u, const Operand &v, i64 k, bool on_diagonal) {
     __shared__ u64 arrivals[STAGES];
     const u32 barriers = __cvta_generic_to_shared(arrivals), g = threadIdx.x % 32 / 4;
-    if (ALIGNED && threadIdx.x < STAGES) {
+    if (IN_BULK && threadIdx.x < STAGES) {
         barrier_init(barriers + 8 * threadIdx.x, 1);
         fence_for_copies();
     }
     const u32 u_first = first_row() * U_PITCH + Left::column(u.tile, 0, g);
     const u32 v_first = V_START + first_row() * V_PITCH + Right::column(v.tile, 0, g);
     const u32 turns = ((k + ROWS - 1) / ROWS - blockIdx.x + gridDim.x - 1) / gridDim.x;
-    const u32 bulk_turns = ALIGNED ? (k / ROWS - blockIdx.x + gridDim.x - 1) / gridDim.x : 0;
+    const u32 bulk_turns = IN_BULK ? (k / ROWS - blockIdx.x + gridDim.x - 1) / gridDim.x : 0;
 
     // Each turn starts to fetch one stage and multiplies the one that it fetched STAGES - 1 before.
     GK_NO_UNROLL for (u32 turn = 0; turn < turns + STAGES - 1; turn++) {
@@ -78,7 +78,7 @@ GK_FN void accumulate(Sums &sums, const Operand &u, const Operand &v, i64 k, boo
         __syncthreads();
         const i64 top = ((i64)turn * gridDim.x + blockIdx.x) * ROWS;
         T *stage = (T *)memory + turn % STAGES * STAGE;
-        if (turn < bulk_turns) {
+        if (IN_BULK && turn < bulk_turns) {
             const u32 barrier = barriers + turn % STAGES * 8;
             if (threadIdx.x == 0)
                 barrier_expect(barrier, ROWS * sizeof(T) * (u.columns + (SYMMETRIC ? 0 : v.columns)));
@@ -94,7 +94,7 @@ GK_FN void accumulate(Sums &sums, const Operand &u, const Operand &v, i64 k, boo
         if (turn < STAGES - 1) continue;
 
         const u32 ready = turn - (STAGES - 1);
-        if (ready < bulk_turns) barrier_wait(barriers + ready % STAGES * 8, ready / STAGES % 2);
+        if (IN_BULK && ready < bulk_turns) barrier_wait(barriers + ready % STAGES * 8, ready / STAGES % 2);
         __syncwarp();
         stage = (T *)memory + ready % STAGES * STAGE;
         if (on_diagonal)

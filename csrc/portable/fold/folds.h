@@ -97,7 +97,7 @@ GK_FN gk_state gk_start(void) {
 
 GK_FN gk_state gk_merge(gk_state a, gk_state b) {
 #if defined(GK_FOLD_max) || defined(GK_FOLD_min)
-#if GK_FLOATS && !GK_DOUBLE && defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if GK_FLOATS && !GK_DOUBLE && GK_ARCH >= 800
     asm(GK_EXTREME ".NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 #elif GK_FLOATS

@@ -50,7 +50,7 @@ GK_FN f32 gk_bf16_to_f32(bf16 a) {
 }
 
 GK_FN bf16 gk_f32_to_bf16(f32 a) {
-#if GK_CUDA && __CUDA_ARCH__ >= 800
+#if GK_ARCH >= 800
     // The two-value form issues at a higher rate than the scalar one.
     u32 pair;
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(0.0f), "f"(a));
@@ -62,7 +62,7 @@ GK_FN bf16 gk_f32_to_bf16(f32 a) {
 }
 
 GK_FN f32 gk_e4m3_to_f32(e4m3 a) {
-#if GK_CUDA && __CUDA_ARCH__ >= 890
+#if GK_ARCH >= 890
     u32 pair;
     asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"((u16)a));
     return gk_f16_to_f32((f16)pair);
@@ -74,7 +74,7 @@ GK_FN f32 gk_e4m3_to_f32(e4m3 a) {
 }
 
 GK_FN e4m3 gk_f32_to_e4m3(f32 a) {
-#if GK_CUDA && __CUDA_ARCH__ >= 890
+#if GK_ARCH >= 890
     u16 pair;
     asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(a));
     return (e4m3)pair;
@@ -89,7 +89,7 @@ GK_FN f32 gk_e5m2_to_f32(e5m2 a) {
 
 GK_FN e5m2 gk_f32_to_e5m2(f32 a) {
     const u32 infinite = (GK_F32_BITS(a) & 0x7fffffffu) == 0x7f800000u;
-#if GK_CUDA && __CUDA_ARCH__ >= 890
+#if GK_ARCH >= 890
     u16 pair;
     asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(a));
     return (e5m2)(pair + infinite);

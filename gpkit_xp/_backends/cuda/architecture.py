@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 from ..._compiler import cache
 from ..._compiler.sources import Source
-from ..._runtime import tuning
 from ..._runtime.backend import Primitives
 from ..gpu.backend import KernelBackend
-from . import compiler
+from . import cards, compiler
 
 if TYPE_CHECKING:
     from ..._compiler.worker import Order
@@ -17,10 +16,12 @@ OLDEST = (7, 5)  # the compute capability where NVRTC 13 starts
 
 
 class Architecture(KernelBackend):
-    """The part of a CUDA backend that needs no driver. On its own it can only `warm` the cache."""
+    """The part of a CUDA backend that needs no driver. On its own it can only `warm` the cache.
+
+    Kernels are built for `capability`, and planned for `card`: by default a typical one of those.
+    """
 
     kind = "cuda"
-    compute_units = 1  # until a driver says how many; no source depends on it
     local_memory = 48 << 10
     parameter_bytes = 4096
     array_bytes = 8
@@ -33,11 +34,15 @@ class Architecture(KernelBackend):
         name: str = "",
         capacity: int = 0,
         primitives: Primitives = dict,
+        card: cards.Card | None = None,
     ) -> None:
         super().__init__(index, name, capacity, primitives)
-        self.capability = capability
+        self.card = card or cards.typical(capability)
+        self.compute_units = self.card.units
         self.arch = "90a" if capability == (9, 0) else "{}{}".format(*capability)
-        self.tuning = tuning.for_cuda(capability)
+        if self.card.capability < capability:  # kernels then do without the later instructions
+            self.macros["GK_ARCH"] = "{}{}0".format(*self.card.capability)
+        self.tuning = cards.tuning_for(self.card)
         self.group_size = self.tuning.group_size
 
     def toolchain(self) -> str:

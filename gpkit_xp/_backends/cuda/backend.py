@@ -17,7 +17,7 @@ from ..._runtime.launch import Kernel
 from ..._runtime.runtime import Queue
 from ..._runtime.view import View
 from ..._spec.errors import DeviceError
-from . import compiler
+from . import cards, compiler
 from .architecture import OLDEST, Architecture
 from .driver import libcuda, native, toolkit
 from .driver.copier import Copier
@@ -25,7 +25,8 @@ from .driver.kernel import CudaKernel, Module
 from .driver.streams import CudaEvent, parting_event
 
 # Values of CUdevice_attribute.
-MULTIPROCESSORS, MAJOR, MINOR, SHARED_OPT_IN = 16, 75, 76, 97
+_MULTIPROCESSORS, _L2_BYTES, _MAJOR, _MINOR = 16, 38, 75, 76
+_DOUBLE_RATIO, _SHARED_OPT_IN = 87, 97
 _DYNAMIC_SHARED = 8  # of CUfunction_attribute
 _CONTEXT_EVENTS_FROM = (12, 5)  # the CUDA whose driver brought cuCtxRecordEvent
 _MOST_UNUSED = 256  # modules that may wait for the program to synchronize
@@ -67,14 +68,21 @@ class CudaBackend(Architecture):
         name = ctypes.create_string_buffer(256)
         self.driver.cuDeviceGetName(name, len(name), self._ordinal)
         capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
-        capability = major, minor = self.attribute(MAJOR), self.attribute(MINOR)
-        super().__init__(capability, index, name.value.decode(), capacity, primitives)
-        if capability < OLDEST:
+        model = name.value.decode()
+        real = cards.Card(
+            capability=(self._attribute(_MAJOR), self._attribute(_MINOR)),
+            units=self._attribute(_MULTIPROCESSORS),
+            shared_bytes=self._attribute(_SHARED_OPT_IN),
+            l2_bytes=self._attribute(_L2_BYTES),
+            double_ratio=self._attribute(_DOUBLE_RATIO),
+        )
+        if real.capability < OLDEST:
             raise DeviceError(
-                f"cuda:{index}, {self.name}, has compute capability {major}.{minor} and gpkit_xp "
-                f"needs {OLDEST[0]}.{OLDEST[1]}; use the opencl device for this GPU"
+                f"cuda:{index}, {model}, has compute capability {libcuda.dotted(real.capability)} "
+                f"and gpkit_xp needs {libcuda.dotted(OLDEST)}; use the opencl device for this GPU"
             )
-        self.compute_units = self.attribute(MULTIPROCESSORS)
+        card = cards.planned_as(real)
+        super().__init__(real.capability, index, model, capacity, primitives, card)
         self._unused_modules: deque[int] = deque()  # no kernel of theirs can be launched any more
         self._cache_droppers: list[Callable[[], object]] = []
         self._foreign: deque[tuple[CudaEvent, object]] = deque()  # an event, and what waits for it
@@ -97,7 +105,7 @@ class CudaBackend(Architecture):
         self.check()
         return native.Current(self.context)
 
-    def attribute(self, attribute: int) -> int:
+    def _attribute(self, attribute: int) -> int:
         """Return the value of a `CUdevice_attribute`."""
         return libcuda.query("cuDeviceGetAttribute", c_int, attribute, self._ordinal)
 

@@ -57,7 +57,7 @@ class CudaControl(Control[CudaBackend]):
         return self.backend.compute_units
 
     def capability(self) -> tuple[int, int]:
-        return self.backend.capability
+        return self.backend.card.capability
 
     def stream_number(self) -> int:
         return self.backend.queue.handle or _LEGACY

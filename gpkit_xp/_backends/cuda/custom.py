@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..._compiler import cache as disk
 from ..._runtime.launch import Kernel
 from . import compiler
-from .backend import SHARED_OPT_IN, CudaBackend
+from .backend import CudaBackend
 
 _MAX_THREADS, _STATIC_SHARED = 0, 1  # of CUfunction_attribute
 # What --use_fast_math implies. They are spelled out, or the compiler's strict flags would win.
@@ -55,6 +55,6 @@ def _attribute(backend: CudaBackend, function: int, attribute: int) -> int:
 def load(backend: CudaBackend, binary: bytes, symbol: str) -> Loaded:
     """Load a kernel of `binary`, once for the life of the process."""
     kernel = backend.entry(backend.load(binary), symbol)
-    shared = backend.attribute(SHARED_OPT_IN) - _attribute(backend, kernel.function, _STATIC_SHARED)
+    shared = backend.card.shared_bytes - _attribute(backend, kernel.function, _STATIC_SHARED)
     backend.allow_shared(kernel, shared)
     return Loaded(kernel, _attribute(backend, kernel.function, _MAX_THREADS), shared)

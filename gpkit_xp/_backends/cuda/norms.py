@@ -203,7 +203,7 @@ class CudaNorms(Norms[CudaBackend]):
         self, kind: str, x: View, axis: int, gamma: View | None, beta: View | None
     ) -> Run | None:
         vectors = gamma, beta
-        if x.itemsize == 2 and self.backend.capability < (8, 0):
+        if x.itemsize == 2 and not self.backend.card.has_16_bit_rounding:
             return None  # the instructions that round to 16 bits are missing
         tuning = self.backend.tuning.norm
         n = x.shape[axis]
@@ -224,7 +224,7 @@ class CudaNorms(Norms[CudaBackend]):
         is_dense = (x.strides[axis], *strides) == (1, 1, 1)
         gather = not (is_dense and _is_packed(x, n, axes, vectors, tiling.pack))
         row_bytes = n * x.itemsize
-        can_prefetch = self.backend.capability >= (9, 0) and not gather
+        can_prefetch = self.backend.card.has_bulk_copies and not gather
         prefetch = can_prefetch and row_bytes >= tuning.prefetch_from_row_bytes
         ahead = ceil_div(tuning.prefetch_ahead_bytes, row_bytes)
         defines = team_defines(kind, x.dtype, len(axes), tiling.cluster)

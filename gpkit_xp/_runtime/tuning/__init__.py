@@ -68,16 +68,7 @@ class Tuning(NamedTuple):
 
 HOPPER = Tuning(measured_on="NVIDIA H200")
 
-# No other architecture was measured. Each has Hopper's numbers, less the features that it may lack.
-AFTER_HOPPER = HOPPER._replace(measured_on=None, skinny=HOPPER.skinny._replace(enabled=False))
-BEFORE_HOPPER = AFTER_HOPPER._replace(norm=HOPPER.norm._replace(max_cluster=1))
+# No other architecture was measured. `cuda/cards.py` fits Hopper's numbers to other NVIDIA GPUs.
 OPENCL_GPU = HOPPER._replace(measured_on=None, scan=HOPPER.scan._replace(wide_strip_scale=1))
 OPENCL_CPU = OPENCL_GPU._replace(group_size=64)
 HOST = HOPPER._replace(measured_on=None)
-
-
-def for_cuda(capability: tuple[int, int]) -> Tuning:
-    """Return the record for an NVIDIA GPU of this compute capability."""
-    if capability == (9, 0):
-        return HOPPER
-    return BEFORE_HOPPER if capability < (9, 0) else AFTER_HOPPER

@@ -47,7 +47,7 @@ class CudaMatmulTuning(NamedTuple):
 class SkinnyTuning(NamedTuple):
     """When a product of tall, narrow matrices takes our kernels instead of cuBLASLt."""
 
-    # They sum on the float64 tensor cores, and stage as much as Hopper's shared memory holds.
+    # They sum on the float64 tensor cores.
     enabled: bool = True
     # The length of the long axis from which reading the operands is all that takes time.
     least_length: int = 1 << 14

@@ -57,7 +57,7 @@ class CudaFp8(Fp8[CudaBackend]):
 
     @property
     def has_tensor_cores(self) -> bool:
-        return self.backend.capability >= (8, 9)
+        return self.backend.card.has_fp8_tensor_cores
 
     def plan(
         self, out: View, a: View, b: View, scale_a: View | None, scale_b: View | None, fast: bool
@@ -77,7 +77,9 @@ class CudaFp8(Fp8[CudaBackend]):
         activation: str,
     ) -> Layer | None:
         # The kernel's rounding saturates, where E5M2 must keep infinity.
-        if self.backend.capability != (9, 0) or out.dtype == dtypes.from_name("float8_e5m2"):
+        if not self.backend.card.has_warpgroup_products or out.dtype == dtypes.from_name(
+            "float8_e5m2"
+        ):
             return None
         epilogue = fp8_launch.Epilogue(bias.dtype, bias.strides[0], activation)
         given = out, x, weight, scale_x, scale_weight
@@ -152,7 +154,9 @@ class CudaFp8(Fp8[CudaBackend]):
         scale_b: View | None,
     ) -> Run | None:
         batch, m, n = out.shape
-        if self.backend.capability != (9, 0) or not fp8_launch.fits(batch, m, n, a.shape[2]):
+        if not self.backend.card.has_warpgroup_products or not fp8_launch.fits(
+            batch, m, n, a.shape[2]
+        ):
             return None
         return fp8_launch.plan(self.backend, out, a, b, scale_a, scale_b, epilogue)
 

@@ -16,7 +16,7 @@ from ...._spec.dtypes import DType
 from ...._spec.errors import LinAlgError
 from ...._spec.shapes import ceil_div, ceil_pow2
 from ...gpu.backend import KernelBackend
-from ..backend import SHARED_OPT_IN, CudaBackend
+from ..backend import CudaBackend
 from ..flags import PinnedFlag, new_flag
 
 OPTIONS = ("--fmad=true",)
@@ -110,7 +110,7 @@ class BatchedLinalg:
 
     def __init__(self, backend: CudaBackend) -> None:
         self.backend = backend
-        self._shared = backend.attribute(SHARED_OPT_IN) - STATIC_SHARED
+        self._shared = backend.card.shared_bytes - STATIC_SHARED
 
     def cholesky(self, a: View) -> View | None:
         room = Room(*a.shape[1:])

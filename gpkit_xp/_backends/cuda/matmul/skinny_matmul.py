@@ -17,7 +17,6 @@ from ...._spec.shapes import ceil_div, ceil_pow2, floor_pow2, round_up
 from ...gpu.products import Run
 from ..backend import CudaBackend
 
-_SINGLE_TO_DOUBLE_RATIO = 87  # of CUdevice_attribute
 DTYPES = (dtypes.float32, dtypes.float64)
 STRIP = 8  # columns in one operand of the tensor cores
 _TILE_STRIPS = 4  # along a side of a tile of skinny_gram, at most
@@ -25,9 +24,7 @@ _TILE_STRIPS = 4  # along a side of a tile of skinny_gram, at most
 
 def is_supported(backend: CudaBackend, dtype: DType) -> bool:
     """Whether these kernels take `dtype`, and the GPU has full-rate float64 tensor cores."""
-    if dtype not in DTYPES:
-        return False
-    return backend.tuning.skinny.enabled and backend.attribute(_SINGLE_TO_DOUBLE_RATIO) <= 2
+    return dtype in DTYPES and backend.tuning.skinny.enabled
 
 
 def general_variant(dtype: DType) -> Variant:
