@@ -78,6 +78,7 @@ class Case:
     section: str = ""
     more_peers: tuple[str, ...] = ()  # beside those of the group
     one_graph: bool = True  # False lets torch.compile break its graph
+    device_time: bool = False  # True leaves the host's cost out, if PyTorch is there to time it
 
 
 @dataclass(frozen=True)

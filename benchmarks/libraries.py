@@ -217,6 +217,24 @@ class Torch(Library):
     def release(self) -> None:
         self.namespace.cuda.empty_cache()
 
+    def device_seconds(self, queue_work: Callable[[], object]) -> float:
+        """Return the device's time for any library's work on the default stream.
+
+        The device is held up until all of it is queued, so that it never waits for the host.
+        """
+        cuda = self.namespace.cuda
+        start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
+        for cycles in (2 * 10**7, 2 * 10**8):
+            cuda._sleep(cycles)
+            start.record()
+            queue_work()
+            end.record()
+            started_early = start.query()
+            end.synchronize()
+            if not started_early:
+                return float(start.elapsed_time(end)) / 1000
+        raise RuntimeError("the calls wait for the device, so its time cannot be told apart")
+
     def error(self, got: Any, want: Any) -> tuple[float, bool]:
         if not (self.namespace.is_tensor(got) and self.namespace.is_tensor(want)):
             got, want = (self.from_host(x) for x in (got, want))
@@ -232,6 +250,22 @@ class Torch(Library):
         if want.element_size() < 4:
             got, want = got.float(), want.float()
         return _relative(float((got - want).abs().max()), float(want.abs().max())), exact
+
+
+class DeepGemm(Torch):
+    """DeepGEMM's kernels, which take PyTorch's tensors."""
+
+    def __init__(self) -> None:
+        self.gemm()
+        super().__init__()
+
+    @staticmethod
+    @cache
+    def gemm() -> Function:
+        """Return its blockwise product, which had another name before release 2."""
+        module = importlib.import_module("deep_gemm")
+        gemm: Function = getattr(module, "fp8_gemm_nt", None) or module.gemm_fp8_fp8_bf16_nt
+        return gemm
 
 
 class TorchCompile(Torch):
@@ -321,6 +355,7 @@ class PyOpenCL(Library):
 PEERS: dict[str, Callable[..., Library]] = {
     "numpy": Library,
     "torch": Torch,
+    "deepgemm": DeepGemm,
     "cupy": CuPy,
     "jax": Jax,
     "pyopencl": PyOpenCL,

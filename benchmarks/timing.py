@@ -9,11 +9,12 @@ from itertools import repeat, zip_longest
 from typing import Any
 
 from .case import Case, Function
-from .libraries import Library
+from .libraries import Library, Torch
 
 BATCHES = 5
 BATCH_SECONDS = 0.008
 PATIENCE = 0.5  # seconds; a call too slow for five batches in this time gets fewer
+QUEUED_CALLS = 20  # in a batch that is timed on the device
 
 
 class Runner:
@@ -74,12 +75,25 @@ class Runner:
         for _ in range(batches):
             yield self.batch(count) / count
 
+    def device_samples(self, clock: Torch) -> Iterator[float]:
+        """Yield the device's time for one call, which must launch its work at once."""
+
+        def queue_calls() -> None:
+            for _ in range(QUEUED_CALLS):
+                self.function(*self.arguments)
+
+        self.batch()  # which counts the launches
+        for _ in range(BATCHES):
+            yield clock.device_seconds(queue_calls) / QUEUED_CALLS
+
 
 def time_in_turns(runners: Sequence[Runner]) -> list[float]:
     """Return the time of one call of each runner. They take turns, so drift hits all alike."""
+    clocks = [r.library for r in runners if r.case.device_time and isinstance(r.library, Torch)]
+    samples = [r.device_samples(clocks[0]) if clocks else r.samples() for r in runners]
     gc.disable()
     try:
-        turns = list(zip_longest(*(runner.samples() for runner in runners)))
+        turns = list(zip_longest(*samples))
     finally:
         gc.enable()
     return [statistics.median(filter(None, times)) for times in zip(*turns, strict=True)]
