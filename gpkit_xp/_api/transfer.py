@@ -68,6 +68,8 @@ def move(x: Array, backend: Backend, cause: str | None) -> Array:
         return x
     if source.kind == "cpu":
         return upload(for_read(x).numpy(), backend)
+    if (copy := backend.from_peer(for_read(x))) is not None:
+        return wrap(copy)
     if cause is not None:
         host_copies.report(unwrap(x), cause)
     return share_or_upload(source.to_numpy(for_read(x)), backend)

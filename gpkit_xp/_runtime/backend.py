@@ -81,6 +81,10 @@ class Backend(Runtime):
         """Copy between contiguous arrays of one size, after the queued work, and wait for it."""
         raise NotImplementedError
 
+    def from_peer(self, source: View) -> View | None:
+        """Return a contiguous copy of another device's `source`, unless that needs the host."""
+        return None
+
     def wait(self) -> None:
         """Return when the whole device is idle, other libraries' streams included."""
 

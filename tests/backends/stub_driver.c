@@ -1,16 +1,19 @@
 // A stand-in for libcuda.so.1, so that the cuda backend's host code runs without a GPU.
 //
-// Device memory is host memory, every stream is always done, and a launch does nothing.
+// Device memory is host memory, a launch does nothing, and every stream is always done, unless
+// `stub_stalled` is set: then GPU 0 finishes nothing, and its queue fills.
 // The environment chooses the faults: STUB_VERSION, STUB_INIT (cuInit's status), STUB_GPUS,
-// STUB_MAJOR, STUB_L2_MB, STUB_DOUBLE_RATIO.
+// STUB_MAJOR, STUB_L2_MB, STUB_DOUBLE_RATIO, STUB_PEERS (0 if GPUs cannot reach each other), and
+// STUB_PEER_STATUS (that of cuCtxEnablePeerAccess).
 // A test sets `stub_launch_status` and reads the counts of live objects.
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_CONTEXT = 201 };
-enum { HOST = 1, DEVICE = 2, BLOCKS = 4096, CAPACITY = 256 << 20 };
+enum { HOST = 1, DEVICE = 2, BLOCKS = 4096, CAPACITY = 256 << 20, QUEUE = 1024 };
 
 typedef struct { char *start; size_t size; int type, gpu; } Block;
 
@@ -18,6 +21,9 @@ int stub_launch_status;
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
 _Atomic long stub_most_shared;  // that any kernel was allowed
 _Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules, stub_translations;
+
+_Atomic long stub_stalled, stub_waiting;  // the second is set once a thread waits for GPU 0
+char stub_order[256];                     // the first records, waits and copies, each with its GPU
 
 static Block blocks[BLOCKS];
 static char contexts[8];
@@ -27,6 +33,19 @@ static _Thread_local char *current;
 
 static int setting(const char *name, int otherwise) {
     return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
+
+static void note(char what) {
+    const char entry[] = {what, '0' + (current - contexts), 0};
+    if (strlen(stub_order) < sizeof stub_order / 2) strcat(stub_order, entry);
+}
+
+static void wait_while_stalled(void) {
+    for (int waited = 0; stub_stalled && current == contexts; waited++) {
+        stub_waiting = 1;
+        if (waited == 20000) abort();  // no other thread could run to end it
+        usleep(1000);
+    }
 }
 
 static Block *block_at(char *address, size_t size) {
@@ -131,6 +150,18 @@ int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t n, void *s) {
     return copy(to, from, n, from, s);
 }
 
+int cuDeviceCanAccessPeer(int *can, int a, int b) { *can = setting("STUB_PEERS", 1); return 0; }
+int cuCtxEnablePeerAccess(char *peer, unsigned flags) { return setting("STUB_PEER_STATUS", 0); }
+
+int cuMemcpyPeerAsync(char *to, char *ours, char *from, char *theirs, size_t n, void *stream) {
+    const Block *target = block_at(to, n), *source = block_at(from, n);
+    if (!target || !source) return INVALID_VALUE;
+    if (contexts + target->gpu != ours || contexts + source->gpu != theirs) return INVALID_CONTEXT;
+    note('c');
+    memcpy(to, from, n);
+    return 0;
+}
+
 int cuPointerGetAttribute(int *value, int attribute, char *address) {
     Block *b = block_at(address, 1);
     if (!b) return INVALID_VALUE;
@@ -166,6 +197,8 @@ int cuFuncSetAttribute(void *function, int attribute, int value) {
 int cuTensorMapEncodeTiled(char *map) { return (size_t)map % 64 ? INVALID_VALUE : 0; }
 
 int cuLaunchKernel(char **function) {
+    static long queued;
+    if (stub_stalled && current == contexts && ++queued > QUEUE) wait_while_stalled();
     stub_launches++;
     return *function == current ? stub_launch_status : INVALID_CONTEXT;
 }
@@ -175,12 +208,16 @@ int cuStreamDestroy_v2(void *stream) { return destroy(stream, &stub_streams); }
 int cuStreamGetCtx(char **stream, char **context) { *context = *stream; return 0; }
 int cuStreamQuery(void *stream) { IN_CONTEXT; return 0; }
 int cuStreamSynchronize(void *stream) { IN_CONTEXT; stub_syncs++; return 0; }
-int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { stub_waits++; return 0; }
+int cuStreamWaitEvent(void *stream, void *event, unsigned f) { note('w'); stub_waits++; return 0; }
 int cuEventCreate(void **event, unsigned flags) { return create(event, &stub_events); }
 int cuEventDestroy_v2(void *event) { return destroy(event, &stub_events); }
-int cuEventRecord(char **event, void *stream) { return *event == current ? 0 : INVALID_CONTEXT; }
 int cuEventQuery(void *event) { return 0; }
-int cuEventSynchronize(void *event) { return 0; }
+int cuEventSynchronize(void *event) { wait_while_stalled(); return 0; }
+
+int cuEventRecord(char **event, void *stream) {
+    note('r');
+    return *event == current ? 0 : INVALID_CONTEXT;
+}
 
 int cuCtxRecordEvent(char *context, char **event) {
     if (setting("STUB_VERSION", 13000) < 12050) abort();  // such a driver lacks this function

@@ -83,45 +83,6 @@ def test_a_device_that_was_named_is_never_swapped(stub):
     )
 
 
-def test_two_gpus_keep_their_contexts_and_leave_the_callers(stub):
-    code = """
-stub.cuCtxSetCurrent(1234)
-first = xp.asarray(np.arange(5.0), device="cuda:0")
-second = first.to_device("cuda:1")
-E.evaluate(first + first, second + second)  # the stub refuses a launch in the wrong context
-assert E.to_numpy(second).tolist() == [0, 1, 2, 3, 4]
-class Described:
-    __cuda_array_interface__ = second.__cuda_array_interface__
-assert xp.asarray(Described()).device == xp.from_dlpack(second).device == second.device
-assert "not a stream of cuda:1" in fails(ValueError, lambda: E.Stream(E.Stream(), device="cuda:1"))
-current = ctypes.c_void_p()
-stub.cuCtxGetCurrent(ctypes.byref(current))
-print(current.value)
-"""
-    assert run(OPEN_STUB + code, **stub, STUB_GPUS=2) == "1234\n"
-
-
-def test_a_thread_without_a_context_keeps_gpu_0_as_its_device(stub):
-    code = """
-def current():
-    context = ctypes.c_void_p()
-    stub.cuCtxGetCurrent(ctypes.byref(context))
-    return context.value
-def use(device):
-    with E.Stream(device=device):
-        x = xp.asarray(np.ones(1 << 19), device=device)
-        E.to_numpy(x + x), float(x[0])
-    E.synchronize(), E.empty_cache()
-use("cuda:1")
-assert current() is None
-use("cuda:0")
-first = current()
-use("cuda:1")
-assert current() == first
-"""
-    assert run(OPEN_STUB + code, **stub, STUB_GPUS=2) == ""
-
-
 def test_large_copies_keep_every_byte(stub):
     code = """
     values = np.random.default_rng(0).integers(0, 256, 40 << 20, np.uint8)

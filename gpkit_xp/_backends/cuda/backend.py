@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from ctypes import c_int, c_size_t, c_void_p
@@ -19,7 +20,7 @@ from ..._runtime.view import View
 from ..._spec.errors import DeviceError
 from . import cards, compiler
 from .architecture import OLDEST, Architecture
-from .driver import libcuda, native, toolkit
+from .driver import libcuda, native, peers, toolkit
 from .driver.copier import Copier
 from .driver.kernel import CudaKernel, Module
 from .driver.streams import CudaEvent, parting_event
@@ -30,6 +31,10 @@ _DOUBLE_RATIO, _SHARED_OPT_IN = 87, 97
 _DYNAMIC_SHARED = 8  # of CUfunction_attribute
 _CONTEXT_EVENTS_FROM = (12, 5)  # the CUDA whose driver brought cuCtxRecordEvent
 _MOST_UNUSED = 256  # modules that may wait for the program to synchronize
+# Twice this many is well short of the thousand or so launches that the driver will queue.
+_LAUNCHES_PER_PACE = 128
+
+_working: list["CudaBackend"] = []  # those that have a context
 
 
 def count() -> int:
@@ -64,10 +69,10 @@ class CudaBackend(Architecture):
 
     def __init__(self, index: int, primitives: Primitives) -> None:
         self.driver = libcuda.library()
-        self._ordinal = libcuda.query("cuDeviceGet", c_int, index)
+        self.ordinal = libcuda.query("cuDeviceGet", c_int, index)
         name = ctypes.create_string_buffer(256)
-        self.driver.cuDeviceGetName(name, len(name), self._ordinal)
-        capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self._ordinal)
+        self.driver.cuDeviceGetName(name, len(name), self.ordinal)
+        capacity = libcuda.query("cuDeviceTotalMem_v2", c_size_t, self.ordinal)
         model = name.value.decode()
         real = cards.Card(
             capability=(self._attribute(_MAJOR), self._attribute(_MINOR)),
@@ -86,6 +91,7 @@ class CudaBackend(Architecture):
         self._unused_modules: deque[int] = deque()  # no kernel of theirs can be launched any more
         self._cache_droppers: list[Callable[[], object]] = []
         self._foreign: deque[tuple[CudaEvent, object]] = deque()  # an event, and what waits for it
+        self._paced = threading.local()  # each thread's `mark`, from its last call of `pace`
 
     # The driver.
 
@@ -94,10 +100,14 @@ class CudaBackend(Architecture):
         """The primary context, which PyTorch, CuPy and JAX use too."""
         self.check()
         context = c_void_p()
-        status = self.driver.cuDevicePrimaryCtxRetain(context, self._ordinal)
+        status = self.driver.cuDevicePrimaryCtxRetain(context, self.ordinal)
         self.check_status(status, "creating the context")
         if self.index == 0:
             native.set_first_context(context.value or 0)
+        _working.append(self)
+        if len(_working) > 1:
+            for backend in _working:
+                backend.next_pace = 0
         return context.value or 0
 
     def current(self) -> native.Current:
@@ -107,7 +117,7 @@ class CudaBackend(Architecture):
 
     def _attribute(self, attribute: int) -> int:
         """Return the value of a `CUdevice_attribute`."""
-        return libcuda.query("cuDeviceGetAttribute", c_int, attribute, self._ordinal)
+        return libcuda.query("cuDeviceGetAttribute", c_int, attribute, self.ordinal)
 
     def check_status(self, status: int, what: str) -> None:
         """Raise the exception for a driver `status` that is not success."""
@@ -216,7 +226,27 @@ class CudaBackend(Architecture):
         if self._foreign:
             self._collect_foreign()
 
+    def from_peer(self, source: View) -> View | None:
+        owner = source.backend
+        if not (isinstance(owner, CudaBackend) and peers.connect(self, owner)):
+            return None
+        target = self.empty(source.shape, source.dtype)
+        if source.size:
+            peers.copy(self, target, owner, owner.contiguous(source))
+        return target
+
     # Order.
+
+    def pace(self) -> None:
+        """Wait for the work before the previous call. This is done only beside a second GPU.
+
+        A launch holds the GIL. If it waited for room in the driver's queue, it would stall the
+        threads that feed other GPUs.
+        """
+        self.next_pace = self.launches + _LAUNCHES_PER_PACE
+        earlier, self._paced.mark = getattr(self._paced, "mark", None), self.mark(self.queue)
+        if earlier is not None:
+            earlier.wait()
 
     def wait(self) -> None:
         if "context" in vars(self):
