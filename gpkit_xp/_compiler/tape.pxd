@@ -3,13 +3,14 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from .._runtime.launch cimport Kernel
 from .._runtime.runtime cimport Runtime
-from .._runtime.steps cimport Launch
+from .._runtime.steps cimport Launch, Plan
 from .fold_order cimport Limits, Order
 
 cdef enum:
     MOST_WORDS = 1024
     MOST_ARRAYS = 32
     SLOTS = 12
+    FEWEST_RUNS_PER_REMINDER = 8  # of a graph whose kernels are queued
     TEMPORARIES = 3  # the first slots, which hold the converted operands of one op
     STATE_BYTES = 48  # of any fold
     SCRATCH = -1
@@ -51,7 +52,7 @@ cdef class Interpreter:
 
     cdef Kernel kernel_for(self, int level)
     cdef bint is_urgent(self, int64_t points) noexcept
-    cdef bint is_worth_compiling(self, int64_t runs, int64_t calls, int64_t points) noexcept
+    cdef int64_t runs_worth_compiling(self, int64_t calls, int64_t points) noexcept
 
 
 @cython.final
@@ -93,3 +94,4 @@ cdef class TapeWriter:
 cdef Interpreter interpreter_of(Runtime runtime)
 cdef TapeWriter new_writer(Interpreter interpreter)
 cdef bint can_apply(int row, int promoted) noexcept
+cpdef bint count_run(Runtime runtime, Plan plan, int64_t calls, int64_t points) except -1

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from .._runtime.launch cimport Kernel
 from .._runtime.runtime cimport Runtime, runtime_of
-from .._runtime.steps cimport Launch, Step
+from .._runtime.steps cimport Launch, Plan, Step
 from .._runtime.view cimport (
     BFLOAT16,
     CODES,
@@ -153,9 +153,10 @@ cdef class Interpreter:
         """Whether one run over so many points would take longer than planning it."""
         return points // self.points_per_call >= self.calls_worth_planning_first
 
-    cdef bint is_worth_compiling(self, int64_t runs, int64_t calls, int64_t points) noexcept:
+    cdef int64_t runs_worth_compiling(self, int64_t calls, int64_t points) noexcept:
+        """Return after how many runs interpreting has cost as much as asking for kernels does."""
         cdef int64_t work = calls + points // self.points_per_call
-        return self.is_urgent(points) or (runs > 1 and runs * work >= self.calls_worth_compiling)
+        return (self.calls_worth_compiling + work - 1) // work
 
 
 cdef Interpreter interpreter_of(Runtime runtime):
@@ -170,9 +171,19 @@ def install(Runtime runtime not None, int level, Kernel kernel not None):
     interpreter_of(runtime).kernels[level] = kernel
 
 
-def is_worth_compiling(Runtime runtime not None, int64_t runs, int64_t points):
-    """Whether one call over so many points should be compiled, now that it has run so often."""
-    return interpreter_of(runtime).is_worth_compiling(runs, 1, points)
+cpdef bint count_run(Runtime runtime, Plan plan, int64_t calls, int64_t points) except -1:
+    """Count a run of a graph that lacks its kernels, and return whether to ask for them now."""
+    cdef Interpreter interpreter = interpreter_of(runtime)
+    cdef int64_t patience = interpreter.runs_worth_compiling(calls, points)
+    plan.runs += 1
+    if plan.is_refused:
+        return False
+    if plan.draft is not None:  # they may be there by now, and asking makes them more urgent
+        is_news = plan.builds_seen != runtime.builds_done
+        plan.builds_seen = runtime.builds_done
+        return is_news or plan.runs % max(patience, FEWEST_RUNS_PER_REMINDER) == 0
+    is_recurring = plan.runs > 1 and (plan.tapes is None or plan.runs >= patience)
+    return is_recurring or interpreter.is_urgent(points)
 
 
 def copying_step(View target not None, source):

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from .._compiler.tape cimport Interpreter, interpreter_of
+from .._compiler.tape cimport Interpreter, count_run, interpreter_of
 from .._runtime.memory cimport Buffer, Link, has_links
 from .._runtime.runtime cimport Runtime, Scheduler, is_tight
 from .._runtime.steps cimport Plan
@@ -18,7 +18,6 @@ import os
 from .._compiler.tape import NotBuilt
 
 cdef enum:
-    RUNS_PER_REMINDER = 8  # of a graph whose kernels are queued. Each makes them more urgent
     PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
     KEPT_PER_BYTE = 8  # below that, it may keep this many times what its result would take
 
@@ -47,6 +46,7 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
     cdef Selection selection
     cdef Plan plan
     cdef list calls
+    cdef int64_t count
     cdef bint has_counted = False, wants_kernels
     cdef int missing_level = -1, loaded_level = -1
     while True:
@@ -63,8 +63,9 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
                 if replay(runtime, selection, plan.steps, reason):
                     return 0
                 continue
-            plan.runs += not has_counted
-            wants_kernels = wait or (not has_counted and is_due(runtime, selection, plan))
+            count = len(selection.buffers) - selection.stored
+            wants_kernels = not has_counted and count_run(runtime, plan, count, selection.points)
+            wants_kernels |= wait
             has_counted = True
             if not wants_kernels:
                 try:
@@ -89,20 +90,6 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
             continue
         assert not selection.is_one_call
         run_one_by_one(runtime, calls)
-
-
-cdef bint is_due(Runtime runtime, Selection selection, Plan plan) except -1:
-    """Whether to ask for the fused kernels now: they may be there, or the builders may not know."""
-    cdef int64_t calls = len(selection.buffers) - selection.stored
-    if plan.is_refused:
-        return False
-    if plan.draft is not None:
-        is_news = plan.builds_seen != runtime.builds_done
-        plan.builds_seen = runtime.builds_done
-        return is_news or plan.runs % RUNS_PER_REMINDER == 0
-    if plan.runs > 1 and plan.tapes is None:
-        return True
-    return interpreter_of(runtime).is_worth_compiling(plan.runs, calls, selection.points)
 
 
 cdef bint interpret(Runtime runtime, Selection selection, Plan plan, str reason) except -1:

@@ -38,6 +38,6 @@ cdef class Plan:
     cdef public tuple steps
     cdef public object draft
     cdef public bint is_refused
-    cdef tuple tapes  # steps that interpret the graph meanwhile
+    cdef public tuple tapes  # steps that interpret the graph meanwhile
     cdef Py_ssize_t runs  # so far, without its `steps`
     cdef Py_ssize_t builds_seen  # when its kernels were last asked for

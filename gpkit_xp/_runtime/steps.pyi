@@ -30,5 +30,6 @@ class Step:
 
 class Plan:
     steps: tuple[Step, ...] | None
+    tapes: tuple[Step, ...] | None
     draft: Any
     is_refused: bool

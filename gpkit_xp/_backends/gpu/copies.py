@@ -16,8 +16,6 @@ class Copy:
 
     def __init__(self, target: View, source: View | DType) -> None:
         self._plan = Plan()
-        self._tape: Step | None = None
-        self._runs = 0
 
     def run(self, target: View, source: View | Scalar, what: str) -> None:
         """Launch it. `what` names it for `explain`."""
@@ -27,18 +25,18 @@ class Copy:
 
     def _best_step(self, target: View, source: View | Scalar) -> Step:
         backend = cast("KernelBackend", target.backend)
-        self._runs += 1
-        self._tape = self._tape or _tape_for(backend, target, source)
-        if self._tape is None or tape.is_worth_compiling(backend, self._runs, target.size):
+        plan = self._plan
+        if plan.tapes is None and (step := _tape_for(backend, target, source)):
+            plan.tapes = (step,)
+        if plan.tapes is None or tape.count_run(backend, plan, 1, target.size):
             # The compiler is imported only when there is something to compile.
             from ..._compiler.copy_graph import copy_graph
             from ..._compiler.plan import plan_steps
             from .fusion import bind
 
-            plan = self._plan
             plan.draft = plan.draft or plan_steps(copy_graph(target, source), backend.target)
-            plan.steps = bind(backend, plan.draft, wait=self._tape is None)
-        return self._plan.steps[0] if self._plan.steps else cast("Step", self._tape)
+            plan.steps = bind(backend, plan.draft, wait=plan.tapes is None)
+        return (plan.steps or plan.tapes or ())[0]
 
 
 def _tape_for(backend: "KernelBackend", target: View, source: View | Scalar) -> Step | None:

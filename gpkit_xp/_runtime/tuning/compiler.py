@@ -80,6 +80,6 @@ class TapeTuning(NamedTuple):
     most_shared_points: int = 2048  # of a pass that shares a launch, and so one group, with others
     groups_per_unit: int = 16
     # Work is counted in calls, and a call counts once more for each so many points.
-    points_per_call: int = 1 << 17
-    calls_worth_compiling: int = 32  # of a graph that recurs, over all its runs
-    calls_worth_planning_first: int = 1 << 14  # in one run: its kernels may be in the disk cache
+    points_per_call: int = 1 << 14
+    calls_worth_compiling: int = 256  # of a graph that recurs, over all its runs
+    calls_worth_planning_first: int = 1 << 17  # in one run: its kernels may be in the disk cache
