@@ -2,7 +2,10 @@
 
 from functools import cached_property
 
-from .._core import Array, assign, backend_of, cast, for_read, wrap
+from .._core import Array, backend_of, cast, empty, for_read, full, wrap
+from .._core.gathering import take
+from .._core.joining import concat
+from .._core.ranges import note_range
 from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.primitives.scans import Scans
 from .._runtime.primitives.selection import Selection
@@ -11,6 +14,7 @@ from .._runtime.view import View
 from .._spec import dtypes
 from ._checks import require_array
 from ._operands import flat, picked
+from .elementwise import clip
 
 
 def distinct(
@@ -28,46 +32,45 @@ def distinct(
     return Sorted(source, indices or inverse)
 
 
-def _ranks(mask: View) -> View:
+def _ranks(mask: Array) -> Array:
     """Return the rank of each true element of a vector among the true ones."""
-    backend = mask.backend
-    size = mask.size
-    counts = backend.empty((1, size, 1), dtypes.int64)
-    if size:
-        backend.get(Scans).scan(counts, mask.reshape(counts.shape), "add")
-    return for_read(wrap(counts.reshape((size,))) - 1)
+    backend = backend_of(mask)
+    counts = backend.empty((1, mask.size, 1), dtypes.int64)
+    if mask.size:
+        backend.get(Scans).scan(counts, for_read(mask).reshape(counts.shape), "add")
+    return wrap(counts.reshape(mask.shape)) - 1
+
+
+def _positions(mask: Array) -> Array:
+    """Return where a vector is true."""
+    positions = backend_of(mask).get(Selection).positions(for_read(mask))
+    note_range(positions, 0, mask.size - 1)
+    return wrap(positions)
 
 
 class Counted:
     """A vector of integers, and how often it holds each one of a narrow range."""
 
     def __init__(self, source: View, histogram: Histogram) -> None:
-        self._source = source
-        self._table = histogram.table
+        self._source = wrap(source)
+        self._table = wrap(histogram.table)
         self._least = (histogram.least + 2**63) % 2**64 - 2**63  # as an int64; both wrap alike
-        occurs = self._row(0)
-        self._occurs = occurs if occurs.dtype == dtypes.bool_ else for_read(wrap(occurs) != 0)
-        self._slots = source.backend.get(Selection).positions(self._occurs)
+        occurs = self._table[0, :]
+        self._occurs = occurs if occurs.dtype == dtypes.bool_ else occurs != 0
+        self._slots = _positions(self._occurs)
 
     def values(self) -> Array:
-        return cast(wrap(self._slots) + self._least, self._source.dtype)
+        return cast(self._slots + self._least, self._source.dtype)
 
     def indices(self) -> Array:
-        leads = wrap(picked(self._row(1), self._slots))
-        return self._source.size - cast(leads, dtypes.int64)
+        return self._source.size - cast(take(self._table[1, :], self._slots), dtypes.int64)
 
     def counts(self) -> Array:
-        return cast(wrap(picked(self._row(0), self._slots)), dtypes.int64)
+        return cast(take(self._table[0, :], self._slots), dtypes.int64)
 
-    def inverse(self) -> View:
-        slots = self._source
-        if self._least or slots.dtype == dtypes.bool_:
-            slots = for_read(cast(wrap(slots), dtypes.int64) - self._least)
-        return picked(_ranks(self._occurs), slots)
-
-    def _row(self, row: int) -> View:
-        span = self._table.shape[1]
-        return self._table.strided((span,), (1,), row * span)
+    def inverse(self) -> Array:
+        slots = cast(self._source, dtypes.int64) - self._least
+        return take(_ranks(self._occurs), clip(slots, 0, self._occurs.size - 1))
 
 
 class Sorted:
@@ -77,46 +80,43 @@ class Sorted:
         self._backend = backend = source.backend
         size = source.size
         if size == 0:
-            self._order = backend.empty((0,), dtypes.int64)
-            self._ordered = source
-        elif with_order or source.dtype in dtypes.COMPLEX:
-            self._order = _order_of(source)
-            self._ordered = picked(source, self._order)
+            self._order = empty((0,), dtypes.int64, backend)
+            self._ordered = wrap(source)
+            self._starts = empty((0,), dtypes.bool_, backend)
+            return
+        if with_order or source.dtype in dtypes.COMPLEX:
+            order = _order_of(source)
+            note_range(order, 0, size - 1)
+            self._order = wrap(order)
+            self._ordered = wrap(picked(source, order))
         else:
             row = backend.get(Sorts).sort(source.reshape((1, size)), False)
-            self._ordered = row.reshape((size,))
-        self._starts = backend.empty((size,), dtypes.bool_)
-        if size:
-            ordered, starts = wrap(self._ordered), wrap(self._starts)
-            assign(starts[:1], True)
-            assign(starts[1:], ordered[1:] != ordered[:-1])
+            self._ordered = wrap(row.reshape((size,)))
+        first = full((1,), True, dtypes.bool_, backend)
+        self._starts = concat([first, self._ordered[1:] != self._ordered[:-1]])
 
     @cached_property
-    def _firsts(self) -> View:
-        return self._backend.get(Selection).positions(self._starts)
+    def _firsts(self) -> Array:
+        return _positions(self._starts)
 
     def values(self) -> Array:
         if "_firsts" in vars(self):
-            return wrap(picked(self._ordered, self._firsts))
-        return wrap(self._backend.get(Selection).select(self._ordered, self._starts))
+            return take(self._ordered, self._firsts)
+        return self._ordered[self._starts]
 
     def indices(self) -> Array:
-        return wrap(picked(self._order, self._firsts))
+        return take(self._order, self._firsts)
 
     def counts(self) -> Array:
-        firsts = wrap(self._firsts)
-        counts = wrap(self._backend.empty(firsts.shape, dtypes.int64))
-        if firsts.size:
-            assign(counts[:-1], firsts[1:] - firsts[:-1])
-            assign(counts[-1:], self._starts.size - firsts[-1:])
-        return counts
+        end = full((1,), self._starts.size, dtypes.int64, self._backend)
+        bounds = concat([self._firsts, end])
+        return bounds[1:] - bounds[:-1]
 
-    def inverse(self) -> View:
+    def inverse(self) -> Array:
         out = self._backend.empty(self._order.shape, dtypes.int64)
-        self._backend.get(GatherScatter).put(
-            out, 0, [self._order], _ranks(self._starts), trusted=True, distinct=True
-        )
-        return out
+        order, ranks = for_read(self._order), for_read(_ranks(self._starts))
+        self._backend.get(GatherScatter).put(out, 0, [order], ranks, trusted=True, distinct=True)
+        return wrap(out)
 
 
 def _order_of(source: View) -> View:

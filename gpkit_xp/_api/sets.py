@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .._core import Array, cast, full, wrap
+from .._core import Array, cast, full, reshape, wrap
 from .._runtime.primitives.sorts import Sorts
 from .._spec import dtypes
 from ._checks import common_backend, require_array
@@ -66,7 +66,7 @@ def unique_all(x: Array, /) -> UniqueAllResult:
     flattened `x`, the `inverse_indices` that rebuild `x` from them, and their `counts`.
     """
     found = distinct("unique_all", x, counts=True, indices=True, inverse=True)
-    indices, inverse = found.indices(), wrap(found.inverse().reshape(x.shape))
+    indices, inverse = found.indices(), reshape(found.inverse(), x.shape)
     return UniqueAllResult(found.values(), indices, inverse, found.counts())
 
 
@@ -84,7 +84,7 @@ def unique_counts(x: Array, /) -> UniqueCountsResult:
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """Return the `values` of `unique_values` and the `inverse_indices` that rebuild `x`."""
     found = distinct("unique_inverse", x, inverse=True)
-    return UniqueInverseResult(found.values(), wrap(found.inverse().reshape(x.shape)))
+    return UniqueInverseResult(found.values(), reshape(found.inverse(), x.shape))
 
 
 def unique_values(x: Array, /) -> Array:

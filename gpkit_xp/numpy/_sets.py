@@ -13,7 +13,6 @@ from ._elementwise import where
 from ._indexing import flatnonzero, positions
 from ._joining import concatenate
 from ._making import empty_like, full_like, ones
-from ._ndarray import from_view
 from ._partitions import lexsort
 from ._reductions import count_nonzero, diff
 from ._shaping import moveaxis, ravel
@@ -64,7 +63,7 @@ def _unique_elements(
     if firsts is not None:
         results.append(firsts[:size])
     if inverse:
-        results.append(from_view(found.inverse()).clip(0, size - 1).reshape(x.shape))
+        results.append(from_strict(found.inverse()).clip(0, size - 1).reshape(x.shape))
     if totals is not None:
         if size < len(values):
             totals[size - 1] += len(values) - size
