@@ -132,11 +132,19 @@ XARRAY_FAILS = {
     ],
 )
 def test_xarray_fails_as_the_manual_says(device, name, need):
-    with pytest.raises((AttributeError, TypeError, ValueError), match=need):
+    with (
+        xarray.set_options(use_opt_einsum=False),
+        pytest.raises((AttributeError, TypeError, ValueError), match=need),
+    ):
         XARRAY_FAILS[name](labelled(dev(MATRIX)))
 
 
-TESTS = {"scikit-learn": "test_sklearn.py", "SciPy": "test_scipy.py", "Cubed": "test_cubed.py"}
+TESTS = {
+    "scikit-learn": "test_sklearn.py",
+    "SciPy": "test_scipy.py",
+    "Cubed": "test_cubed.py",
+    "opt_einsum": "test_data_libraries.py",
+}
 
 
 @pytest.mark.parametrize(("library", "versions", "works"), table("Library"), ids=lambda s: s[:16])

@@ -76,11 +76,10 @@ class CudaFp8(Fp8[CudaBackend]):
         bias: View,
         activation: str,
     ) -> Layer | None:
-        # The kernel's rounding saturates, where E5M2 must keep infinity.
-        if not self.backend.card.has_warpgroup_products or out.dtype == dtypes.from_name(
-            "float8_e5m2"
-        ):
+        if not self.backend.card.has_warpgroup_products:
             return None
+        if out.dtype == dtypes.from_name("float8_e5m2"):
+            return None  # the kernel's rounding saturates, where E5M2 must keep infinity
         epilogue = fp8_launch.Epilogue(bias.dtype, bias.strides[0], activation)
         given = out, x, weight, scale_x, scale_weight
         return self._plan_staged(partial(self._plan_own, epilogue), given, b_is_stored=True)
@@ -154,9 +153,8 @@ class CudaFp8(Fp8[CudaBackend]):
         scale_b: View | None,
     ) -> Run | None:
         batch, m, n = out.shape
-        if not self.backend.card.has_warpgroup_products or not fp8_launch.fits(
-            batch, m, n, a.shape[2]
-        ):
+        k = a.shape[2]
+        if not (self.backend.card.has_warpgroup_products and fp8_launch.fits(batch, m, n, k)):
             return None
         return fp8_launch.plan(self.backend, out, a, b, scale_a, scale_b, epilogue)
 
