@@ -1,6 +1,7 @@
 """Checks the factors of a product, and records it as sums or hands it to the device."""
 
 from libc.stdint cimport int64_t
+from libc.stdlib cimport llabs
 
 from .._runtime.runtime cimport Runtime, runtime_of
 from .._runtime.view cimport (
@@ -16,7 +17,7 @@ from .._runtime.view cimport (
     is_complex,
 )
 from .array cimport Array, stored, wrap
-from .axes cimport common_shape, copy_axis, repeat_axis
+from .axes cimport broadcast, common_shape, copy_axis, repeat_axis
 from .checks cimport checked_view, require_int
 from .elementwise cimport apply, promote, require_same_device
 from .graph cimport FOLD, Node, new_node
@@ -119,21 +120,43 @@ cdef View product_shape(View a, View b, int code):
     return dense_view(code, ndim, extents)
 
 
-cdef bint is_short(Runtime runtime, View a, View b, View result) except -1:
-    """Whether a product is many sums of a few terms, which fuse with their neighbours."""
-    if not runtime.fuses or is_half(result.code) or result.ndim == MAX_NDIM:
+cdef bint is_better_summed(Runtime runtime, View a, View b, View result) except -1:
+    """Whether a product should be a fold, which fuses with its neighbours and needs no library.
+
+    That holds for many sums of a few terms, and for a matrix of modest size times a vector.
+    """
+    cdef int64_t depth = a.extents[a.ndim - 1]
+    if not runtime.fuses or is_half(result.code) or result.ndim == MAX_NDIM or depth == 0:
         return False
     tuning = runtime.tuning.fusion
     cdef int64_t longest = tuning.longest_unrolled_inner
-    if not 0 < a.extents[a.ndim - 1] <= longest:
-        return False
     cdef int64_t rows = a.extents[a.ndim - 2] if a.ndim > 1 else 1
     cdef int64_t columns = b.extents[b.ndim - 1] if b.ndim > 1 else 1
-    return min(rows, columns) <= longest and result.size >= tuning.least_unrolling
+    if min(rows, columns) == 1 and result.size <= <int64_t>tuning.most_vector_terms // depth:
+        return True
+    return max(depth, min(rows, columns)) <= longest and result.size >= tuning.least_unrolling
 
 
-cdef View short_products(View a, View b, View result):
-    """Record `a @ b` as sums along a last axis, which follows the axes of `result`."""
+cdef bint lies_across(View terms) noexcept:
+    """Whether the terms of neighbouring sums are closer in memory than those of one sum."""
+    cdef int axis, last = terms.ndim - 1
+    for axis in range(last):
+        if terms.extents[axis] > 1 and 0 < llabs(terms.steps[axis]) < llabs(terms.steps[last]):
+            return True
+    return False
+
+
+cdef View with_last_axis_first(View view, View frame):
+    cdef View whole = broadcast(view, frame.ndim, frame.extents), result = whole.derive(frame.ndim)
+    cdef int at
+    for at in range(frame.ndim):
+        copy_axis(result, (at + 1) % frame.ndim, whole, at)
+    result.settle()
+    return result
+
+
+cdef View summed_products(Runtime runtime, View a, View b, View result):
+    """Record `a @ b` as sums along one more axis than `result` has."""
     cdef int at, has_rows = a.ndim > 1, has_columns = b.ndim > 1
     cdef View rows = a.derive(a.ndim + has_columns), columns = b.derive(b.ndim + has_rows)
     for at in range(a.ndim - 1):
@@ -153,10 +176,15 @@ cdef View short_products(View a, View b, View result):
     columns.settle()
 
     cdef int64_t[MAX_NDIM] extents
+    cdef View frame = dense_view(BOOL, common_shape([rows, columns], extents), extents)
+    cdef int axis = result.ndim
+    is_long = frame.extents[axis] > runtime.tuning.fusion.longest_unrolled_inner
+    if is_long and lies_across(rows if rows.size > columns.size else columns):
+        rows, columns = with_last_axis_first(rows, frame), with_last_axis_first(columns, frame)
+        frame, axis = dense_view(BOOL, rows.ndim, rows.extents), 0
     cdef Node node = new_node(FOLD, MULTIPLY, a.code, 2, rows, columns, None)
-    node.frame = dense_view(BOOL, common_shape([rows, columns], extents), extents)
-    node.fold, node.axes = SUM, 1ULL << result.ndim
-    return defer(runtime_of(a), node, a.code, result.ndim, result.extents)
+    node.frame, node.fold, node.axes = frame, SUM, 1ULL << axis
+    return defer(runtime, node, a.code, result.ndim, result.extents)
 
 
 def multiply_matrices(x1, x2, use_tf32=False):
@@ -167,8 +195,8 @@ def multiply_matrices(x1, x2, use_tf32=False):
     if result.ndim == 0:
         return dot_products(a, b, 0, code)
     a, b = with_code(a, code), with_code(b, code)
-    if is_short(runtime, a, b, result):
-        return wrap(short_products(a, b, result))
+    if is_better_summed(runtime, a, b, result):
+        return wrap(summed_products(runtime, a, b, result))
     a, b = stored(a), stored(b)
     result = runtime.allocated(PINNED, code, result.ndim, result.extents, "allocation")
     runtime.get(Products).matmul(result, a, b, use_tf32=use_tf32)

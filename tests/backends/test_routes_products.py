@@ -35,7 +35,8 @@ needs_skinny = pytest.mark.usefixtures("skinny")
 
 
 @pytest.fixture
-def skinny(device):
+def skinny(device, retune):
+    retune("fusion", most_vector_terms=0)
     if not skinny_matmul.is_supported(get_backend(device), xp.float64):
         pytest.skip("the skinny kernels are not used on this GPU")
 
@@ -50,6 +51,26 @@ def product(m, k, n, dtype, batch=(), layout="C", **options):
 
 def first(*problem, **options):
     return product(*problem, **options).first(*KERNELS)
+
+
+# Folds.
+
+
+@dtypes(INTEGERS + FLOATS + COMPLEX, ["float32"])
+def test_a_modest_matrix_times_a_vector_is_a_fold(device, dtype, retune):
+    limits = retune("fusion", most_vector_terms=40 * 70)
+    depth = limits.most_vector_terms // 40
+    for m, n in ((40, 1), (1, 40)):
+        assert first(m, depth, n, dtype) is None
+        assert first(m, depth + 1, n, dtype) is not None
+    assert first(20, depth, 2, dtype) is not None
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_that_fold_takes_any_layout_and_stack(device, layout):
+    for batch in ((), (3,)):
+        assert first(33, 300, 1, xp.float64, batch, layout) is None
+        assert first(1, 300, 33, xp.float64, batch, layout) is None
 
 
 # The portable kernels.
