@@ -150,7 +150,7 @@ cdef class Interpreter:
         return None
 
     cdef bint is_urgent(self, int64_t points) noexcept:
-        """Whether one run over so many points would take longer than planning it."""
+        """Whether one run over so many points takes longer than asking for its kernels."""
         return points // self.points_per_call >= self.calls_worth_planning_first
 
     cdef int64_t runs_worth_compiling(self, int64_t calls, int64_t points) noexcept:
@@ -181,7 +181,7 @@ cpdef bint count_run(Runtime runtime, Plan plan, int64_t calls, int64_t points) 
     if plan.draft is not None:  # they may be there by now, and asking makes them more urgent
         is_news = plan.builds_seen != runtime.builds_done
         plan.builds_seen = runtime.builds_done
-        return is_news or plan.runs % max(patience, FEWEST_RUNS_PER_REMINDER) == 0
+        return is_news or plan.runs == 2 or plan.runs % max(patience, FEWEST_RUNS_PER_REMINDER) == 0
     is_recurring = plan.runs > 1 and (plan.tapes is None or plan.runs >= patience)
     return is_recurring or interpreter.is_urgent(points)
 

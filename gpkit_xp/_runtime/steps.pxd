@@ -39,5 +39,5 @@ cdef class Plan:
     cdef public object draft
     cdef public bint is_refused
     cdef public tuple tapes  # steps that interpret the graph meanwhile
-    cdef Py_ssize_t runs  # so far, without its `steps`
+    cdef readonly Py_ssize_t runs  # so far, without its `steps`
     cdef Py_ssize_t builds_seen  # when its kernels were last asked for

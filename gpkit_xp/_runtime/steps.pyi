@@ -33,3 +33,4 @@ class Plan:
     tapes: tuple[Step, ...] | None
     draft: Any
     is_refused: bool
+    runs: int

@@ -17,18 +17,18 @@ if TYPE_CHECKING:
 def prepare(backend: KernelBackend, plan: Plan, key: bytes, wait: bool) -> None:
     """Do what `Backend.prepare` does. Until a worker has planned it, the draft is that build."""
     if not isinstance(plan.draft, list):
-        plan.draft = _draft_for(backend, key, plan.draft, wait)
+        plan.draft = _draft_for(backend, key, plan, wait)
     if isinstance(plan.draft, list):
         plan.is_refused = not plan.draft
         plan.steps = bind(backend, plan.draft, wait) or None
         plan.draft = None if plan.steps else plan.draft
 
 
-def _draft_for(
-    backend: KernelBackend, key: bytes, build: "Build | None", wait: bool
-) -> "Draft | Build":
+def _draft_for(backend: KernelBackend, key: bytes, plan: Plan, wait: bool) -> "Draft | Build":
     target = backend.target
-    if len(key) < target.fusion.least_remembered_key:
+    build: Build | None = plan.draft
+    # A graph that may never come again is not worth importing the compiler for.
+    if len(key) < target.fusion.least_remembered_key and (wait or plan.runs > 1):
         return drafts.make(key, target)
     pickled = cache.load(drafts.key_of(key, target)) if build is None else build.outcome
     if (

@@ -29,6 +29,7 @@ class FusionTuning(NamedTuple):
     longest_unrolled_inner: int = 6
     most_unrolled: int = 36  # elements, over all the unrolled axes
     least_unrolling: int = 128  # threads; smaller arrays do not repay a kernel for their shape
+    most_vector_terms: int = 1 << 22  # of a matrix times a vector that is computed as a fold
     most_inlined_updates: int = 12  # of small regions in a row; more are written in place
     # A graph whose key has fewer bytes is planned at once: that is quicker than any other way.
     least_remembered_key: int = 400
@@ -82,4 +83,4 @@ class TapeTuning(NamedTuple):
     # Work is counted in calls, and a call counts once more for each so many points.
     points_per_call: int = 1 << 14
     calls_worth_compiling: int = 256  # of a graph that recurs, over all its runs
-    calls_worth_planning_first: int = 1 << 17  # in one run: its kernels may be in the disk cache
+    calls_worth_planning_first: int = 1 << 11  # in one run; its kernels may even be on disk
