@@ -135,6 +135,7 @@ def retune(device):
     """Changes the tuning of the device under test, until the test ends.
 
     `retune("sort", radix_vector_from=1000)` sets fields of one family's record, and returns it.
+    With None for the family, they are fields of the whole.
     """
     backend = get_backend(device)
     original = backend.tuning
@@ -146,6 +147,9 @@ def retune(device):
         _load_interpreter(backend)
 
     def change(family, **fields):
+        if family is None:
+            install(backend.tuning._replace(**fields))
+            return backend.tuning
         record = getattr(backend.tuning, family)._replace(**fields)
         install(backend.tuning._replace(**{family: record}))
         return record

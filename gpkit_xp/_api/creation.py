@@ -34,6 +34,9 @@ __all__ = [
     "ones_like", "tril", "triu", "zeros", "zeros_like",
 ]  # fmt: skip
 
+# Where float64 is slow, so many evenly spaced values are found without it. Fewer take no longer
+# than their launch does, and float32 cannot count more.
+_SPLIT_LINE_SIZES = range(1 << 16, (1 << 24) + 1)
 _NUMBERS = (int, float, complex)
 
 
@@ -194,6 +197,20 @@ def _integer_range(start: int, count: int, step: int, dtype: DType, backend: Bac
     return _as(out if start == 0 else out + _wrapped(start), dtype)
 
 
+def _line(index: Array, start: float, step: float, dtype: DType) -> Array:
+    """Return `start + index * step`, precisely enough to be rounded to `dtype`."""
+    backend = backend_of(index)
+    reach = max(abs(start), abs(start + index.size * step))
+    is_single = dtypes.real_of(dtype).itemsize <= 4 and 2.0**-60 < reach < 2.0**60
+    if backend.tuning.has_fast_float64 or not is_single or index.size not in _SPLIT_LINE_SIZES:
+        return cast(index, backend.default_float) * step + start
+    # With whole multiples of `unit`, float32 is exact. What they leave is too small to matter much.
+    unit = 2 * math.ulp(reach) * 2.0 ** (53 - 24)
+    fine_start, fine_step = math.fmod(start, unit), math.fmod(step, unit)
+    steps = cast(cast(index, dtypes.int32), dtypes.float32)
+    return (steps * (step - fine_step) + (start - fine_start)) + (steps * fine_step + fine_start)
+
+
 def _wrapped(n: int) -> int:
     """Return the int64 with the low bits of `n`."""
     return (n + (1 << 63)) % (1 << 64) - (1 << 63)
@@ -259,8 +276,8 @@ def arange(
         count = max(math.ceil(span), 1)
     else:
         raise ValueError(f"arange: the number of elements overflows, given {given}")
-    steps = cast(_iota("arange", count, backend), backend.default_float)
-    return _as(steps * float(stride) + float(first), dtype)
+    index = _iota("arange", count, backend)
+    return _as(_line(index, float(first), float(stride), dtype), dtype)
 
 
 def linspace(
@@ -304,6 +321,8 @@ def linspace(
     distance = stop / scale - start / scale
     if distance / intervals == 0:  # the step underflows
         out = cast(index, working) / intervals * distance + start / scale
+    elif kind is float:
+        out = _line(index, start.real / scale, distance.real / intervals, dtype)
     else:
         out = cast(index, working) * (distance / intervals) + start / scale
     out = out if scale == 1 else out * scale

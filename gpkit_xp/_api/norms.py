@@ -20,8 +20,11 @@ def _converted(x: Array, dtype: dtypes.DType) -> Array:
 
 
 def _widened(x: Array) -> Array:
-    """Return real `x` in the widest dtype of its device."""
-    return _converted(x, backend_of(x).default_float)
+    """Return real `x` in the widest dtype that its device is quick at, if that is wider."""
+    backend = backend_of(x)
+    if backend.tuning.has_fast_float64 or x.dtype == dtypes.float64:
+        return _converted(x, backend.default_float)
+    return _converted(x, dtypes.float32)
 
 
 def _sum(x: Array, axes: Axes) -> Array:

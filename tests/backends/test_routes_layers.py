@@ -5,6 +5,7 @@ from fp8 import BF16, E4M3, E5M2, Problem, check_quantize, sample
 from layers import check_norm
 from routes import FLOATS, HALVES, Route, cases, dtypes, tuning
 
+from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda.norms import MAX_THREADS, SECTOR, WARP
 
 pytestmark = pytest.mark.devices("cuda")
@@ -19,13 +20,39 @@ KINDS = {
 OURS, LIBRARY = "fp8_gemm", "cublasLtMatmul"
 
 
-def needs(feature):
-    """Skip a test on a GPU whose card lacks this."""
-    has_it = f"get_backend('cuda').card.{feature}"
-    return pytest.mark.skipif(f"not {has_it}", reason=f"it takes a GPU that {feature}")
+@pytest.fixture
+def card(device):
+    return get_backend(device).card
+
+
+@pytest.fixture
+def bulk_copies(card):
+    if not card.has_bulk_copies:
+        pytest.skip("it takes a GPU with bulk copies")
+
+
+@pytest.fixture
+def clusters(card):
+    if not card.has_clusters:
+        pytest.skip("it takes a GPU with clusters")
+
+
+@pytest.fixture
+def hopper(card):
+    if not card.has_warpgroup_products:
+        pytest.skip("it takes a Hopper GPU")
+
+
+needs_hopper = pytest.mark.usefixtures("hopper")
+
+
+def require_kernels(dtype):
+    if dtype.itemsize == 2 and not get_backend(None).card.has_16_bit_rounding:
+        pytest.skip("this GPU leaves 16-bit norms to the reductions")
 
 
 def rows(n, dtype, layout="C"):
+    require_kernels(dtype)
     return Route(check_norm, KINDS[dtype.name], (37 if n < 5000 else 2, n), dtype, layout)
 
 
@@ -35,6 +62,7 @@ def packs(count, dtype):
 
 
 def columns(n, dtype):
+    require_kernels(dtype)
     return Route(check_norm, "softmax", (n, 37 if n < 5000 else 3), dtype, axis=0)
 
 
@@ -47,7 +75,7 @@ def test_a_row_that_packs_do_not_divide_has_smaller_ones_or_ragged_edges(device,
         assert (macros["PACK"], macros["RAGGED"]) == expected
 
 
-@needs("has_bulk_copies")
+@pytest.mark.usefixtures("bulk_copies")
 @dtypes(KINDS)
 def test_long_dense_rows_are_prefetched(device, dtype):
     enough = tuning().norm.prefetch_from_row_bytes // 16
@@ -57,7 +85,7 @@ def test_long_dense_rows_are_prefetched(device, dtype):
     assert macros["GATHER"] and not macros["PREFETCH"]
 
 
-@needs("has_clusters")
+@pytest.mark.usefixtures("clusters")
 @dtypes(KINDS)
 def test_a_team_grows_from_a_warp_to_a_group_to_a_cluster(device, dtype):
     limits = tuning().norm
@@ -113,7 +141,7 @@ def gemm(problem, dtype=BF16):
     return name
 
 
-@needs("has_warpgroup_products")
+@needs_hopper
 @cases(["bfloat16"])
 def test_many_rows_with_scales_per_line_go_to_the_library(dtype, lower):
     m = lower("fp8", library_rows=64).library_rows
@@ -122,7 +150,7 @@ def test_many_rows_with_scales_per_line_go_to_the_library(dtype, lower):
     assert gemm(Problem(m, 48, 160, "block"), dtype) == OURS
 
 
-@needs("has_warpgroup_products")
+@needs_hopper
 @dtypes(["float32", *HALVES])
 def test_one_aligned_product_with_scales_per_tensor_goes_to_the_library(device, dtype):
     for types in ((E4M3, E4M3), (E5M2, E4M3)):
@@ -133,13 +161,13 @@ def test_one_aligned_product_with_scales_per_tensor_goes_to_the_library(device, 
     assert gemm(Problem(32, 48, 152, "tensor"), dtype) == OURS
 
 
-@needs("has_warpgroup_products")
+@needs_hopper
 def test_an_fp8_result_is_ours(device):
     route = Route(Problem(32, 48, 160, "tensor").check, E4M3, scale_out=64.0)
     assert route.among(OURS, LIBRARY) == [OURS]
 
 
-@needs("has_warpgroup_products")
+@needs_hopper
 def test_the_tiles_grow_with_the_product(device):
     for shape, tile in (((60, 60, 256), (64, 64)), ((4096, 4096, 256), (128, 256))):
         macros = Route(Problem(*shape).check, BF16).macros(OURS)

@@ -13,7 +13,7 @@ import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda.fft.transforms import MAX_TRIAL_BYTES
 from gpkit_xp._backends.cuda.linalg.batched_linalg import SIDE, STATIC_SHARED, Room
-from gpkit_xp._backends.cuda.linalg.gram_qr import MAX_AMPLIFICATION
+from gpkit_xp._backends.cuda.linalg.gram_qr import LIMITS
 from gpkit_xp._backends.cuda.linalg.tiny_linalg import largest_order as largest_tiny_order
 from gpkit_xp._runtime.primitives.transforms import Transforms
 from gpkit_xp._spec.shapes import ceil_div
@@ -95,6 +95,11 @@ def place(function, *problem, **options):
 
 def shared_bytes():
     return get_backend(None).card.shared_bytes - STATIC_SHARED
+
+
+def require_shared(room, is_complex):
+    if room.size * (16 if is_complex else 8) > shared_bytes():
+        pytest.skip("on this GPU, shared memory runs out before the threshold is reached")
 
 
 def largest_order(function, elements):
@@ -189,6 +194,7 @@ def test_very_large_matrices_do_not_spill(dtype, lower):
 def test_a_few_large_matrices_go_to_the_library(function, dtype, lower):
     limits = lower("batched", max_lone_order=12)
     few, n = limits.few_matrices, limits.max_lone_order
+    require_shared(ROUTES[function][2](n + 1), dtype.kind == "c" or function is eig)
     assert place(function, few, n, dtype) == "shared"
     assert place(function, few, n + 1, dtype) == "library"
     assert place(function, few + 1, n + 1, dtype) == "shared"
@@ -198,6 +204,7 @@ def test_a_few_large_matrices_go_to_the_library(function, dtype, lower):
 def test_very_many_right_sides_go_to_the_library(dtype, lower):
     limits = lower("batched", solve_shares_per_unit=1)
     n = limits.solve_refactored_order
+    require_shared(Room(n + 1, n + 1 + limits.solve_share), dtype.kind == "c")
     most = limits.solve_shares_per_unit * hardware()[0] * limits.solve_share
     assert place(solve, 1, n + 1, dtype, k=most) == "shared"
     assert place(solve, 1, n + 1, dtype, k=most + 1) == "library"
@@ -241,6 +248,7 @@ def test_the_tridiagonal_route_has_a_bound_on_its_scratch_memory(dtype, lower):
 @cases(COMPLEX)
 def test_complex_eigh_goes_by_jacobi_then_to_the_library(dtype, lower):
     n = lower("batched", max_lone_order=12).max_lone_order
+    require_shared(Room(2 * n, n, 4 * n + 2), True)
     assert eigh(5, n, dtype).first(*EIGH) == "batched_eigh"
     assert eigh(5, n + 1, dtype).first(*EIGH) == "cusolverDnXsyev_batched"
 
@@ -297,6 +305,7 @@ def test_a_very_large_gram_matrix_is_not_factored(dtype, lower):
 
 
 def test_float32_is_widened_in_chunks(retune):
+    retune(None, has_fast_float64=True)
     retune("skinny", enabled=False)  # that kernel widens as it loads
     retune("gram_qr", chunk_elements=2000 * 16)
     products = []
@@ -307,8 +316,9 @@ def test_float32_is_widened_in_chunks(retune):
 
 
 @dtypes(FLOATS)
-def test_only_a_well_conditioned_svd_comes_from_the_gram_matrix_alone(device, dtype):
-    limit = MAX_AMPLIFICATION[dtype] ** 0.5
+def test_only_a_well_conditioned_svd_comes_from_the_gram_matrix_alone(retune, dtype):
+    retune(None, has_fast_float64=True)
+    limit = LIMITS[dtype].amplification ** 0.5
     for condition in (limit / 1.5, limit * 1.5):
         a = matrices.with_spectrum(400, np.geomspace(1, condition, 16), dtype)
         last = Route(matrices.check_svd, a).among(*FROM_GRAM)[-1]

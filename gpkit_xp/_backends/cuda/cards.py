@@ -94,6 +94,7 @@ def tuning_for(card: Card) -> Tuning:
     tiles_ahead = scan.chained_prefetch_tiles * ahead // norm.prefetch_ahead_bytes
     missing_shared = max(typical((9, 0)).shared_bytes - card.shared_bytes, 0)
     fitted = HOPPER._replace(
+        has_fast_float64=card.has_fast_float64,
         fusion=fusion._replace(
             double_slots=card.double_ratio, cache_bytes=min(fusion.cache_bytes, card.l2_bytes // 3)
         ),

@@ -13,6 +13,7 @@ from ..._spec.errors import DeviceError
 from ..._spec.shapes import ceil_div
 from ..gpu.backend import KernelBackend
 from .backend import CudaBackend
+from .driver import toolkit
 
 T = TypeVar("T")
 
@@ -45,6 +46,12 @@ class Library(NamedTuple):
                 return work()
         except self.error as error:
             status, words = getattr(error, "status", None), str(error)
+        except RuntimeError as error:
+            if type(error).__name__ != "FunctionNotFoundError":  # nvmath does not export it
+                raise
+            raise DeviceError(
+                f"the {self.name} that is loaded is too old for {what} ({error}); {toolkit.cure()}"
+            ) from None
         free, total = c_size_t(), c_size_t()
         backend.call("cuMemGetInfo_v2", free, total)
         if status != self.out_of_memory and free.value >= SCARCE:

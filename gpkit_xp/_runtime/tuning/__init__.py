@@ -37,6 +37,7 @@ class Tuning(NamedTuple):
 
     measured_on: str | None  # the card; None if the numbers are borrowed from another architecture
     group_size: int = 256  # threads in the usual group. A backend reads it once, when it starts
+    has_fast_float64: bool = True  # if not, the work of float32 calls keeps out of float64
 
     fusion: FusionTuning = FusionTuning()
     map: MapTuning = MapTuning()

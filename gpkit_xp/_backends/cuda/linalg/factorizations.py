@@ -12,7 +12,7 @@ from ...._spec.errors import LinAlgError
 from ..backend import CudaBackend
 from ..matmul.products import CudaProducts
 from .batched_linalg import BatchedLinalg
-from .gram_qr import GramQr, is_tall
+from .gram_qr import GramQr, SingleGramQr, is_narrow, is_tall
 from .tiny_linalg import TinyLinalg
 
 if TYPE_CHECKING:
@@ -133,9 +133,13 @@ class CudaFactorizations(Factorizations[CudaBackend]):
             return None
         if batch > backend.tuning.batched.few_matrices and self.batched.prefers(a):
             return None
+        in_single = a.dtype == dtypes.float32 and not backend.tuning.has_fast_float64
+        if in_single and not is_narrow(backend.tuning.gram_qr, a):
+            return None
+        route = SingleGramQr if in_single else GramQr
         stacks: Results = ()
         for index in range(batch):
-            results = factorize(GramQr(self, a.slice(0, index, 1)))
+            results = factorize(route(self, a.slice(0, index, 1)))
             if results is None or batch == 1:
                 return results
             stacks = stacks or tuple(backend.empty((batch, *x.shape[1:]), x.dtype) for x in results)

@@ -1,4 +1,4 @@
-"""Thin SVD and QR of a tall, narrow, real matrix, from its Gram matrix in double precision.
+"""Thin SVD and QR of a tall, narrow, real matrix, from its Gram matrix.
 
 Householder's method reads the matrix once for each few columns; these read it twice or four times.
 Forming `a.T @ a` squares the condition number, so each route measures what that costs, and declines
@@ -13,6 +13,7 @@ from ...._runtime.primitives.factorizations import diagonal_of, transposed
 from ...._runtime.tuning.linalg import GramQrTuning
 from ...._runtime.view import View
 from ...._spec import dtypes
+from ...._spec.shapes import ceil_div
 from ..libraries import relayout
 from ..matmul import skinny_matmul
 
@@ -21,14 +22,27 @@ if TYPE_CHECKING:
 
 MAX_PASSES = 4
 
-# Rounding errors of the Gram matrix grow by the squared condition number. It may reach this.
-MAX_AMPLIFICATION = {dtypes.float32: 2.0**24, dtypes.float64: 2.0**5}
 # Up to this squared condition number the last product can be in single precision.
 MAX_SINGLE = 2.0**8
 MAX_GROWTH = 16.0  # for each column: see batched_gram.h
-# The squared column norms for which no intermediate overflows or underflows.
-_RANGES = {dtypes.float32: (2.0**-160, 2.0**160), dtypes.float64: (2.0**-500, 2.0**500)}
-_FAINT = 2.0**-899  # just above the squared norm that batched_gram.h takes for zero
+
+
+class Limits(NamedTuple):
+    """How far a Gram matrix can be trusted. All but the first are squared norms of columns."""
+
+    amplification: float  # of its rounding errors, which is the squared condition number
+    # Between these, no intermediate overflows or underflows.
+    low: float
+    high: float
+    faint: float  # below this, a column may be taken for zero although it is not
+
+
+LIMITS = {
+    dtypes.float32: Limits(2.0**24, low=2.0**-160, high=2.0**160, faint=0.0),
+    dtypes.float64: Limits(2.0**5, low=2.0**-500, high=2.0**500, faint=2.0**-899),
+}
+# For a Gram matrix that is summed in single precision.
+SINGLE_LIMITS = Limits(2.0**4, low=2.0**-80, high=2.0**80, faint=2.0**-80)
 
 
 def is_tall(tuning: GramQrTuning, a: View) -> bool:
@@ -41,6 +55,12 @@ def is_tall(tuning: GramQrTuning, a: View) -> bool:
     )
 
 
+def is_narrow(tuning: GramQrTuning, a: View) -> bool:
+    """Whether the Gram matrices of the stack `a` are small enough to be worth factoring."""
+    _, m, n = a.shape
+    return n <= (tuning.max_order if m >= tuning.slow_aspect * n else tuning.quick_order)
+
+
 class Basis(NamedTuple):
     """`columns @ mixer` is orthonormal, and times `factor` it is the matrix."""
 
@@ -51,7 +71,7 @@ class Basis(NamedTuple):
 
 
 class GramQr:
-    """One matrix, and its Gram matrix."""
+    """One matrix, and its Gram matrix in double precision."""
 
     def __init__(self, family: "CudaFactorizations", a: View) -> None:
         self.family = family
@@ -59,10 +79,14 @@ class GramQr:
         self.a = a
         self.gram = self._gram(a)
         squares = self.backend.to_numpy(diagonal_of(self.gram))
-        low, high = _RANGES[a.dtype]
         self.least, self.greatest = float(squares.min()), float(squares.max())
         # This also fails for a matrix that is not finite.
-        self.in_range = low <= self.greatest <= high and not self._has_faint_column()
+        is_moderate = self.limits.low <= self.greatest <= self.limits.high
+        self.in_range = is_moderate and not self._has_faint_column()
+
+    @property
+    def limits(self) -> Limits:
+        return LIMITS[self.a.dtype]
 
     def svd(self, vectors: bool) -> tuple[View, ...] | None:
         """Return S, then U and Vh if they are wanted, or None."""
@@ -86,19 +110,19 @@ class GramQr:
 
     def _has_faint_column(self) -> bool:
         """Whether the Gram matrix takes a column for zero because its squares underflow."""
-        if self.a.dtype == dtypes.float32 or self.least >= _FAINT:
+        if self.least >= self.limits.faint:
             return False
         _, m, n = self.a.shape
         flag = self.backend.empty((1,), dtypes.uint8)
         self.backend.fill(flag, 0)
-        arguments = (flag, self.a, self.gram, _FAINT, m, n, *self.a.strides[1:])
+        arguments = (flag, self.a, self.gram, self.limits.faint, m, n, *self.a.strides[1:])
         relayout(self.backend, "find_faint_column", self.a.dtype, m, *arguments)
         return bool(self.backend.to_numpy(flag)[0])
 
     def _svd_by_eigh(self, vectors: bool) -> tuple[View, ...] | None:
         """The eigenvectors of the Gram matrix are V, and U is `a @ V / S`."""
         backend = self.backend
-        limit = MAX_AMPLIFICATION[self.a.dtype]
+        limit = self.limits.amplification
         n = self.a.shape[2]
         if self.least * limit < self.greatest:
             return None
@@ -117,9 +141,8 @@ class GramQr:
 
     def _basis(self) -> Basis | None:
         """Orthonormalize by Cholesky's factor of the Gram matrix, as often as it takes."""
-        tuning = self.backend.tuning.gram_qr
-        _, m, n = self.a.shape
-        if n > (tuning.max_order if m >= tuning.slow_aspect * n else tuning.quick_order):
+        n = self.a.shape[2]
+        if not is_narrow(self.backend.tuning.gram_qr, self.a):
             return None
         columns, gram = self.a, self.gram
         factor = None
@@ -128,25 +151,31 @@ class GramQr:
             if not growth <= MAX_GROWTH * n:
                 break
             factor = step if factor is None else self._product(step, factor)
-            if not zeros and amplification <= MAX_AMPLIFICATION[self.a.dtype]:
+            if not zeros and amplification <= self.limits.amplification:
                 return Basis(columns, mixer, factor, amplification)
             if passes < MAX_PASSES:
-                columns = self._wide_product(columns, mixer, dtypes.float64)
+                columns = self._mixed(columns, mixer, dtypes.float64)
                 if zeros:  # their rows of the factor are zero, so any independent columns will do
                     spare = columns.slice(2, n - int(zeros), int(zeros))
                     self.backend.fill(diagonal_of(spare, -n * (passes - 1)), 1)
                 gram = self._gram(columns)
+                if not self._can_factor(gram):
+                    break
         return None
 
+    def _can_factor(self, gram: View) -> bool:
+        """Whether no column of a later pass is so faint that it would get a wrong length."""
+        return True  # batched_gram.h takes such a one for zero
+
     def _combined(self, basis: Basis, weights: View) -> View:
-        in_range = self.least >= _RANGES[self.a.dtype][0]
+        in_range = self.least >= self.limits.low
         amplification = basis.amplification if in_range else np.inf
         return self._applied(basis.columns, self._product(basis.mixer, weights), amplification)
 
     def _applied(self, columns: View, mixer: View, amplification: float) -> View:
         if columns.dtype == dtypes.float32 and amplification <= MAX_SINGLE:
             return self._product(columns, self._rounded(mixer))
-        return self._wide_product(columns, mixer, self.a.dtype)
+        return self._mixed(columns, mixer, self.a.dtype)
 
     def _rounded(self, x: View) -> View:
         return x if x.dtype == self.a.dtype else self.backend.clone(x, self.a.dtype)
@@ -165,7 +194,7 @@ class GramQr:
         rows = max(self.backend.tuning.gram_qr.chunk_elements // n, 1)
         return [(1, top, min(rows, m - top)) for top in range(0, m, rows)]
 
-    def _wide_product(self, columns: View, mixer: View, dtype: dtypes.DType) -> View:
+    def _mixed(self, columns: View, mixer: View, dtype: dtypes.DType) -> View:
         """Return `columns @ mixer`, computed in float64, as `dtype`."""
         if columns.dtype == dtype == dtypes.float64:
             return self._product(columns, mixer)
@@ -196,8 +225,44 @@ class GramQr:
         for index, chunk in enumerate(chunks):
             wide = self._widened(x.slice(*chunk))
             self.family.products.matmul(parts.slice(0, index, 1), transposed(wide), wide)
-        if len(chunks) == 1:
+        return self._total(parts)
+
+    def _total(self, parts: View) -> View:
+        """Return the sum of a contiguous stack of square matrices."""
+        count, n, _ = parts.shape
+        if count == 1:
             return parts
-        ones = backend.empty((1, 1, len(chunks)), dtypes.float64)
-        backend.fill(ones, 1)
-        return self._product(ones, parts.reshape((1, len(chunks), n * n))).reshape(gram.shape)
+        ones = self.backend.empty((1, 1, count), parts.dtype)
+        self.backend.fill(ones, 1)
+        return self._product(ones, parts.reshape((1, count, n * n))).reshape((1, n, n))
+
+
+class SingleGramQr(GramQr):
+    """A float32 matrix on a GPU whose float64 is slow. Only the small matrices are in float64.
+
+    A matrix must be better conditioned to be done in one pass, and more of them are declined.
+    """
+
+    BAND = 256  # rows that are summed in float32, which bounds the error of a sum
+
+    @property
+    def limits(self) -> Limits:
+        return SINGLE_LIMITS
+
+    def _can_factor(self, gram: View) -> bool:
+        squares = self.backend.to_numpy(diagonal_of(gram))
+        return bool(np.all((squares == 0) | (squares >= self.limits.faint)))
+
+    def _mixed(self, columns: View, mixer: View, dtype: dtypes.DType) -> View:
+        return self._product(columns, self._rounded(mixer))
+
+    def _gram(self, x: View) -> View:
+        _, m, n = x.shape
+        rows = max(self.BAND, 4 * n)  # so that the parts take less memory than `x`
+        whole, rest = divmod(m, rows)
+        parts = self.backend.empty((ceil_div(m, rows), n, n), x.dtype)
+        for first, count, height in ((0, whole, rows), (whole, 1, rest)):
+            if count and height:
+                bands = x.slice(1, first * rows, count * height).reshape((count, height, n))
+                self.family.products.matmul(parts.slice(0, first, count), transposed(bands), bands)
+        return self._total(self._widened(parts))
