@@ -17,6 +17,10 @@ import os
 
 from .._compiler.tape import NotBuilt
 
+cdef extern from "Python.h":
+    bint PyGC_Disable()
+    bint PyGC_Enable()
+
 cdef enum:
     PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
     KEPT_PER_BYTE = 8  # below that, it may keep this many times what its result would take
@@ -52,7 +56,7 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
     while True:
         runtime.lock()
         try:
-            selection = select_work(runtime, targets)
+            selection = select_quietly(runtime, targets)
             if len(selection.buffers) == 0:
                 return 0
             plan = <Plan>runtime.plans.get(selection.key)
@@ -92,13 +96,31 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
         run_one_by_one(runtime, calls)
 
 
+cdef Selection select_quietly(Runtime runtime, list targets):
+    """Python 3.11 may collect garbage at any allocation, and a finalizer could change the graph."""
+    cdef bint was_collecting = PyGC_Disable()
+    try:
+        return select_work(runtime, targets)
+    finally:
+        if was_collecting:
+            PyGC_Enable()
+
+
+cdef tuple write_tapes_quietly(Interpreter interpreter, Selection selection):
+    cdef bint was_collecting = PyGC_Disable()
+    try:
+        return write_tapes(interpreter, selection)
+    finally:
+        if was_collecting:
+            PyGC_Enable()
+
+
 cdef bint interpret(Runtime runtime, Selection selection, Plan plan, str reason) except -1:
     """Run the graph by tapes, and return whether that was done. It may raise `NotBuilt`."""
     cdef Interpreter interpreter = interpreter_of(runtime)
-    if plan.tapes is None and interpreter.enabled:
-        tapes = write_tapes(interpreter, selection)
-        if runtime.epoch == selection.epoch:  # else a finalizer has changed the graph
-            plan.tapes = tapes
+    is_current = runtime.epoch == selection.epoch  # else a finalizer has changed the graph
+    if plan.tapes is None and interpreter.enabled and is_current:
+        plan.tapes = write_tapes_quietly(interpreter, selection)
     return plan.tapes is not None and replay(runtime, selection, plan.tapes, reason)
 
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from .._runtime.memory cimport Buffer, Link
+from .._runtime.memory cimport Buffer, Link, Work
 from .._runtime.runtime cimport Runtime
 from .._runtime.view cimport View
 
@@ -16,7 +16,7 @@ cdef enum Kind:
 
 @cython.final
 @cython.no_gc
-cdef class Node:
+cdef class Node(Work):
     cdef Kind kind
     cdef int op, promoted, result, arity  # `result` is the dtype that the op gives
     cdef object a, b, c  # each a View or a Scalar

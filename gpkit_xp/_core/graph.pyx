@@ -3,13 +3,14 @@
 A pending result already has its view and its buffer. The buffer owns the node, and the node owns
 views of its operands. Every link back is weak, so work whose result is dropped disappears. A write
 first moves the buffer's value, with its readers, to a buffer that no array shows. So values never
-change, and recording has no hazards. Nothing here calls Python, so the GIL keeps the graph whole.
+change, and recording has no hazards. No link changes while Python runs, so the GIL keeps the graph
+whole.
 """
 
 cimport cython
 from libc.stdint cimport uint64_t
 
-from .._runtime.memory cimport Buffer, Link, append_link, has_links, remove_link
+from .._runtime.memory cimport Buffer, Link, Work, append_link, has_links, remove_link
 from .._runtime.runtime cimport Runtime
 from .._runtime.view cimport OPERAND, View
 
@@ -34,8 +35,7 @@ cdef Node new_node(Kind kind, int op, int promoted, int arity, object a, object 
 
 @cython.final
 @cython.no_gc
-@cython.freelist(512)
-cdef class Node:
+cdef class Node(Work):
     """One recorded call. `_compiler.graph.Value` says what the fields mean."""
 
     def __dealloc__(self):
@@ -67,10 +67,22 @@ cdef class Node:
         buffer.recount()
 
     cdef void detach(self) noexcept:
-        if self.runtime is not None:
-            remove_link(&self.place)
-            self.runtime.waiting_count -= 1
-            self.runtime = None
+        """Stop being pending work and a reader, without a call to Python."""
+        cdef View view
+        cdef int at
+        if self.runtime is None:
+            return
+        remove_link(&self.place)
+        self.runtime.waiting_count -= 1
+        self.runtime = None
+        for at in range(self.arity + 1):
+            view = read_by(self, at)
+            if view is not None:
+                remove_link(&view.link)
+
+    cdef void retire(self) noexcept:
+        self.detach()
+        self.a = self.b = self.c = self.frame = None
 
 
 cdef View operand_of(Node node, View view):

@@ -189,8 +189,7 @@ cdef int write_at_once(Runtime runtime, Buffer buffer, Node node, Buffer replace
         return compute(buffer, "it is written into an array")
     except BaseException:
         if buffer.pending is node:
-            node.detach()
-            node.a = node.b = node.c = node.frame = None
+            node.retire()
             buffer.pending = buffer.block = None
             move_value(replaced, buffer)
             runtime.epoch += 1

@@ -52,6 +52,7 @@ cdef bint run_step(
 ) except -1:
     cdef Queue queue = runtime.current()
     cdef list buffers = selection.buffers, sources = []  # where each output's memory is
+    cdef list nodes = []
     cdef Argument scratch[MAX_SCRATCH]
     cdef Buffer buffer, source
     cdef Node node = None
@@ -95,7 +96,7 @@ cdef bint run_step(
         buffer, source = <Buffer>buffers[step.outputs.at[at]], <Buffer>sources[at]
         node = node_of(buffer)
         node.detach()
-        sources.append(node)  # dropping it may call Python, so that waits until all are stored
+        nodes.append(node)
         buffer.block, buffer.borrows, buffer.pending = source.block, False, None
         source.block = None
         buffer.recount()
@@ -103,6 +104,8 @@ cdef bint run_step(
     for at in range(step.done.count):
         sources.append(buffers[step.done.at[at]])
         buffers[step.done.at[at]] = None
+    for node in nodes:  # this may call Python, so it waits until all are stored
+        node.retire()
     if listeners:
         step.report(runtime.device, reason, node.location or "")
     return True

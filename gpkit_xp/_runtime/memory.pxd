@@ -46,6 +46,11 @@ cdef class Block:
 cdef class Buffer
 
 
+@cython.no_gc
+cdef class Work:
+    cdef void retire(self) noexcept
+
+
 @cython.final
 cdef class Pool:
     cdef object backend
@@ -87,7 +92,7 @@ cdef class Buffer:
     cdef object __weakref__
 
     # The core's part.
-    cdef object pending  # the work that will fill it
+    cdef Work pending  # that will fill it
     cdef Link readers  # the pending work that reads it
     cdef int code  # the dtype that pending work takes its elements for
     cdef bint has_range

@@ -30,6 +30,14 @@ cdef class Block:
     """One allocation of the device."""
 
 
+@cython.no_gc
+cdef class Work:
+    """What a buffer knows of the work that will fill it."""
+
+    cdef void retire(self) noexcept:
+        """Leave the graph, though the call that recorded it may still hold it."""
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(512)
@@ -37,6 +45,8 @@ cdef class Buffer:
     """The memory behind some arrays. It returns to its pool when the last of them dies."""
 
     def __dealloc__(self):
+        if self.pending is not None:
+            self.pending.retire()
         if self.is_held_by_pending:
             self.pool.held_by_pending -= self.nbytes
             self.pool.excused = min(self.pool.excused, self.pool.held_by_pending)

@@ -1,5 +1,6 @@
 """Threads, interrupts, exit, fork and exhausted memory."""
 
+import functools
 import gc
 import itertools
 import pickle
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import counter, dev, host, same
+from helpers import counter, dev, fusion, host, same
 from processes import finish, run, script
 
 import gpkit_xp as xp
@@ -70,6 +71,24 @@ def test_eight_threads_share_arrays(device, streams):
 
     in_threads(device, work)
     same(rows, np.tile(values * sum(range(40)) + 40, (8, 1)))
+
+
+@pytest.mark.usefixtures("restless_threads")
+@pytest.mark.parametrize("mode", ["0", "1"])
+def test_a_write_may_be_run_and_replaced_by_other_threads_before_it_returns(device, mode):
+    ones = dev(np.ones(50))
+
+    def work(rows, number):
+        for _ in range(40):
+            rows[number, :] += ones
+            assert float(xp.sum(ones * number)) == 50 * number
+
+    for _ in range(10):
+        rows = dev(np.zeros((8, 50)))
+        get_backend(device).plans.clear()  # new work is interpreted
+        with fusion(mode):
+            in_threads(device, functools.partial(work, rows))
+        same(rows, np.full((8, 50), 40.0))
 
 
 def test_eight_threads_make_large_copies(device):
