@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._arguments import asarray, ndarray
 from ._calls import has_own_ufuncs
 
 _MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.lib.stride_tricks")
+_USUAL = frozenset([ndarray, int, float, np.int32, np.int64, np.float32, np.float64, np.complex128])
 _warned: set[str] = set()
 
 
@@ -23,6 +25,13 @@ def _ours(module: str, name: str) -> Any:
     for part in (*module.split(".")[1:], name):
         found = getattr(found, part, None)
     return found
+
+
+@lru_cache(maxsize=512)
+def _our_ufunc(ufunc: np.ufunc, method: str) -> Any:
+    is_numpys = getattr(np, ufunc.__name__, None) is ufunc
+    ours = _ours("numpy", ufunc.__name__) if is_numpys else None
+    return None if ours is None else getattr(ours, method, None)
 
 
 def _is_special(x: object) -> bool:
@@ -36,12 +45,13 @@ def _is_special(x: object) -> bool:
 
 
 def array_ufunc(x: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    function = _our_ufunc(ufunc, method)
+    if function and not options and _USUAL.issuperset(map(type, inputs)):
+        return function(*inputs)  # as for a NumPy scalar times an array
     outs = options.get("out", ())
     if any(map(has_own_ufuncs, (*inputs, *outs))):
         return NotImplemented
     name = ufunc.__name__
-    ours = _ours("numpy", name) if getattr(np, name, None) is ufunc else None
-    function = getattr(ours, method, None) if ours is not None else None
     written = (*outs, *inputs[: method == "at"])
     if function is None or _is_special(inputs) or any(type(to) is np.ndarray for to in written):
         label = name if method == "__call__" else f"{name}.{method}"
