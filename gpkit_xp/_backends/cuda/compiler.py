@@ -20,7 +20,7 @@ from .driver import libcuda, toolkit
 FLAGS = ("--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
 
 _SEARCH_PATHS = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "LD_LIBRARY_PATH", "PYTHONPATH")
-OLDEST = (12, 1)  # the first NVRTC that builds all the kernels
+OLDEST = (12, 4)  # the first NVRTC with `__maxnreg__`, which the norms need
 _has_run = False
 _first_run = threading.RLock()
 
