@@ -16,7 +16,7 @@ typedef struct { u32 words[GK_WORDS]; } gk_job;
 #define GK_BLOCK 8
 
 #if GK_CUDA
-#define GK_BOUNDS GK_THREADS, 4  // groups on a unit: decoding waits much, so threads beat registers
+#define GK_BOUNDS GK_THREADS, 3  // groups on a unit. With fewer it waits more; with more it spills
 #else
 #define GK_BOUNDS GK_THREADS
 #endif
