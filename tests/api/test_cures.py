@@ -7,6 +7,7 @@ its result. The last test finds the cures in the source, so a new one needs a ro
 import io
 import pickle
 import re
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -34,6 +35,12 @@ UNALIGNED = np.frombuffer(bytes(9), np.float64, offset=1)
 
 def vector():
     return dev([1.0, 2.0])
+
+
+def saved(**arrays):
+    with tempfile.TemporaryDirectory() as folder:
+        ext.save_safetensors(arrays, Path(folder, "arrays"))
+        return ext.load_safetensors(Path(folder, "arrays"))
 
 
 def matrix():
@@ -164,6 +171,11 @@ DTYPES = [
         lambda: float(xp.real(dev(1 + 2j))), 1),
     row("take xp.real(x) first", lambda: xp.sum(dev([1 + 2j]), dtype=xp.float64),
         lambda: xp.sum(xp.real(dev([1 + 2j])), dtype=xp.float64), 1),
+    row("convert the operands or the result with xp.astype",
+        lambda: ext.matmul(matrix(), vector(), out_dtype=xp.int32),
+        lambda: xp.astype(ext.matmul(matrix(), vector()), xp.int32), [5, 11]),
+    row("save xp.real(x) and xp.imag(x) instead", lambda: saved(x=dev([1 + 2j])),
+        lambda: saved(re=xp.real(dev([1 + 2j])), im=xp.imag(dev([1 + 2j])))["im"], [2]),
     row("see xp.iinfo", lambda: xp.finfo(xp.int8), lambda: xp.iinfo(xp.int8).bits, 8),
     row("see xp.finfo", lambda: xp.iinfo(xp.float32), lambda: xp.finfo(xp.float32).bits, 32),
     row("write it as x = x op y", lambda: single(vector()).__iadd__(vector()),

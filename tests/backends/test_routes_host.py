@@ -17,7 +17,8 @@ pytestmark = pytest.mark.devices("opencl", "cuda")
 
 @cases(EVERY, ["int8", "float64"])
 def test_a_large_fortran_array_is_transposed_on_the_device(dtype, lower):
-    limit = lower("transfer", transpose_on_device_from=4096).transpose_on_device_from
+    limits = lower("transfer", transpose_on_device_from=4096, ranged_upload=0)
+    limit = limits.transpose_on_device_from
     enough = limit // (8 * dtype.itemsize)
     for rows, sent in ((enough - 1, [enough - 1, 8]), (enough, [8, enough])):
         a = np.asfortranarray(random_array((rows, 8), dtype))
