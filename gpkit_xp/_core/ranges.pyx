@@ -151,6 +151,18 @@ cdef Range range_of_fold(Node node, Buffer result) noexcept:
     return elements if node.fold == MAX or node.fold == MIN else ANY
 
 
+cdef bint bounds_one_side(Node node) noexcept:
+    """Whether `node` is half of a clamp of int64, which cannot wrap however large its values."""
+    is_half = node.kind == MAP and (node.op == MINIMUM or node.op == MAXIMUM)
+    return is_half and node.promoted == INT64 and node.result == INT64
+
+
+cdef void set_bounds(Buffer buffer, double least, double greatest) noexcept:
+    """Store bounds, and widen those that a double may have rounded."""
+    buffer.least = INT64_MIN if least < -EXACT else <int64_t>min(least, EXACT)
+    buffer.greatest = INT64_MAX if greatest > EXACT else <int64_t>max(greatest, -EXACT)
+
+
 cdef void infer_range(Node node, Buffer result) noexcept:
     """Give `result` the range of what `node` computes, if it follows from its operands'."""
     if not is_integer(result.code) or is_fixed(result):
@@ -170,9 +182,10 @@ cdef void infer_range(Node node, Buffer result) noexcept:
         found = hull(Range(0, 0), scaled(as_dtype(range_of(node.a), result.code), node.frame.size))
     cdef bint says_more = possible.least < found.least or found.greatest < possible.greatest
     cdef bint may_wrap = found.least < possible.least or found.greatest > possible.greatest
-    if says_more and not may_wrap and max(-found.least, found.greatest) <= EXACT:
+    cdef bint is_exact = max(-found.least, found.greatest) <= EXACT
+    if says_more and not may_wrap and (is_exact or bounds_one_side(node)):
         result.has_range = True
-        result.least, result.greatest = <int64_t>found.least, <int64_t>found.greatest
+        set_bounds(result, found.least, found.greatest)
 
 
 cdef bint lies_within(View view, double least, double greatest) noexcept:
@@ -201,8 +214,7 @@ cpdef int note_range(View view, double least, double greatest) except -1:
         return 0
     if view.code != UINT64 or greatest <= EXACT:
         buffer.code, buffer.has_range = view.code, not buffer.shared
-        buffer.least = INT64_MIN if least < -EXACT else <int64_t>min(least, EXACT)
-        buffer.greatest = INT64_MAX if greatest > EXACT else <int64_t>max(greatest, -EXACT)
+        set_bounds(buffer, least, greatest)
     return 0
 
 

@@ -49,6 +49,8 @@ def square(values):
         (lambda: xp.argsort(dev([4, 6, 5])), 0, 2),
         (lambda: xp.searchsorted(dev([4, 5]), dev([9, 0])), 0, 2),
         (lambda: xp.nonzero(dev([True, False, True]))[0], 0, 2),
+        (lambda: xp.minimum(xp.maximum(unknown([-9, 9]), 1), 4), 1, 4),
+        (lambda: xp.maximum(xp.minimum(unknown([-9, 9]), 4), -1), -1, 4),
         (lambda: xp.max(square(range(9)), axis=0), 0, 8),
         (lambda: xp.sum(square([2] * 9), axis=0), 6, 6),
         (lambda: xp.cumulative_sum(dev([1, 4, 2]), include_initial=True), 0, 12),
@@ -98,6 +100,14 @@ def test_values_that_wrap_have_no_range(retune):
     ):
         assert (host(x) == -56).all()
         assert not is_within(unwrap(x), -55, 1000)
+
+
+@on_gpus
+def test_a_bound_on_one_side_says_nothing_of_the_other():
+    x = xp.maximum(unknown([-9, 2**62]), 0)
+    assert not is_within(unwrap(x), 0, 2**62)
+    for wrapped in (x + x, x * 2, xp.astype(x, xp.int8) - 1):
+        assert host(wrapped).min() < 0 and not is_within(unwrap(xp.minimum(wrapped, 5)), 0, 5)
 
 
 @on_gpus
