@@ -66,8 +66,8 @@ _EXPRESSIONS = {
 }  # fmt: skip
 _RENAMED = "conjugate cumprod cumsum diagonal dot trace transpose"
 _OTHER_ATTRIBUTES = """
-    argpartition choose compress flags flat itemsize nbytes partition put setflags strides swapaxes
-    tobytes tofile tolist view
+    argpartition choose compress flags flat is_integer itemsize nbytes partition put setflags
+    strides swapaxes tobytes tofile tolist view
 """
 
 _NAMES = {module: frozenset(names.split()) for module, names in _OTHER_NAMES.items()}

@@ -142,7 +142,7 @@ def block(arrays: Any) -> ndarray:
             return next(remaining)
         return concatenate([assemble(entry, depth - 1) for entry in blocks], -depth)
 
-    return assemble(arrays, depths[0]) if depths[0] else parts[0].__copy__()
+    return assemble(arrays, depths[0]) if depths[0] else parts[0][...].__copy__()
 
 
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarray:

@@ -1,6 +1,7 @@
 """The parts of `ndarray` that are written in Python. Only `install` leads from there to here."""
 
 import inspect
+import operator
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -93,6 +94,8 @@ class Methods:
         return inspection.namespace_for(api_version, "gpkit_xp.numpy")
 
     def __reduce_ex__(self: Any, protocol: Any) -> tuple[Any, ...]:
+        if is_scalar(self):
+            return operator.getitem, (self[...], ())
         return asarray, (to_strict(self),)
 
     def __round__(self: Any, ndigits: int | None = None) -> Any:
@@ -102,6 +105,10 @@ class Methods:
 
     def __trunc__(self: Any) -> int:
         return int(self)
+
+    def is_integer(self: Any) -> bool:
+        """Return whether the only element is a whole number, as that method of a scalar does."""
+        return float(self.item()).is_integer()
 
     @property
     def real(self: Any) -> ndarray:

@@ -203,6 +203,11 @@ cdef class ndarray(BaseArray):
             raise TypeError("unhashable type: 'gpkit_xp.numpy.ndarray'")
         return hash(item(self, "hash"))
 
+    def __copy__(self):
+        cdef ndarray x = show(converted(self.view, self.view.code))
+        x.is_scalar = self.is_scalar
+        return x
+
     def __abs__(self):
         return operate(ABSOLUTE, self, None)
 

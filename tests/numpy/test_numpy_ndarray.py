@@ -96,6 +96,21 @@ def test_a_result_without_axes_behaves_as_a_scalar(device):
     agree(program, np.array([1, 2]))
 
 
+@on_cpu
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_of_a_scalar_is_a_scalar(device, clone):
+    def program(np, a):
+        total = first = clone(a.sum())
+        total /= 2
+        held = alias = clone(np.array(1.0))
+        held += 1
+        return total, first, alias, {first: 1}[3], total.is_integer(), first.is_integer()
+
+    agree(program, np.array([1, 2]))
+
+
 def test_the_two_faces_share_one_core(device):
     strict = xp.ones(3) * 2
     before = counter("launches")
