@@ -67,10 +67,10 @@ PARTS: list[Part] = [
     (1, each(selection.variants, USUAL)),
     (1, each(sorts.variants, USUAL)),
     (1, each(histogram.variants, [int64])),
+    (1, _interpreter(opcodes.COMPLEX)),  # the longest build, for which `--warm` would wait last
     (2, each(gather_scatter.variants, [int64])),
     (3, each(sampling.variants, REAL)),
     (3, each(_scan_variants, [*USUAL, bool_], op="add")),
-    (4, _interpreter(opcodes.COMPLEX)),
     (4, each(selection.variants, [*REAL, *COMPLEX])),
     (4, each(sorts.variants, [*REAL, bool_])),
     (4, each(sorts.variants, REAL, descending=True)),
