@@ -1,6 +1,5 @@
 """The standard's manipulation functions. Those that take arrays are written in the core."""
 
-from .._core.joining import concat, roll, stack, tile
 from .._core.shaping import (
     broadcast_arrays,
     broadcast_to,
@@ -14,6 +13,7 @@ from .._core.shaping import (
 )
 from .._spec import shapes as _shapes
 from ._checks import require_shape
+from .joining import concat, roll, stack, tile
 
 __all__ = [
     "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "expand_dims", "flip",

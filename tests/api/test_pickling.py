@@ -33,6 +33,14 @@ def test_a_stored_pickle_still_opens(dtype):
     identical(pickle.loads((FIXTURES / f"{dtype}.pickle").read_bytes()), sample(dtype))
 
 
+@pytest.mark.parametrize(
+    ("module", "name"), [("joining", "tile"), ("manipulation", "flip"), ("elementwise", "log1p")]
+)
+def test_a_function_in_a_stored_pickle_is_still_found(module, name):
+    # As release 0.1.0 pickled it, for instance inside scikit-learn's FunctionTransformer.
+    assert pickle.loads(f"cgpkit_xp._api.{module}\n{name}\n.".encode()) is getattr(xp, name)
+
+
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 def test_every_dtype_comes_back_on_its_device(device, protocol):
     for dtype in EVERY_DTYPE:
