@@ -26,29 +26,31 @@ _SPELLINGS = {
 # The other names that only the modules of `gpkit_xp.numpy` have.
 _OTHER_NAMES = {
     "gpkit_xp": """
-        False_ True_ allclose angle append apply_along_axis argpartition argwhere array_equal
-        array_equiv array_split asanyarray asarray_chkfinite ascontiguousarray asfortranarray
-        atleast_1d atleast_2d atleast_3d average bartlett bincount bitwise_count blackman block byte
-        c_ cbrt cdouble choose column_stack complexfloating compress convolve copy copyto corrcoef
-        correlate cov csingle deg2rad degrees delete diag diag_indices diag_indices_from diagflat
-        digitize divmod dsplit dstack dtype ediff1d einsum einsum_path errstate euler_gamma
-        exceptions exp2 extract fill_diagonal fix flatnonzero fliplr flipud float16 float_power
-        floating fmax fmin fmod frexp frombuffer fromfile fromfunction fromiter gcd generic
-        genfromtxt geomspace get_printoptions geterr gradient half hamming hanning heaviside
-        histogram histogram2d histogram_bin_edges histogramdd hsplit hstack index_exp indices
-        inexact inner insert intc integer interp intersect1d intp isclose iscomplex iscomplexobj
-        isneginf isposinf isreal isrealobj isscalar issubdtype iterable ix_ kaiser kron lcm ldexp
-        lexsort lib load loadtxt logaddexp2 logspace long longlong mask_indices matvec
-        may_share_memory median mgrid modf nan_to_num nanargmax nanargmin nancumprod nancumsum
-        nanmax nanmean nanmedian nanmin nanpercentile nanprod nanquantile nanstd nansum nanvar
-        ndarray ndim ndindex number ogrid pad partition percentile piecewise place polyfit polyval
-        printoptions promote_types ptp put put_along_axis putmask quantile r_ rad2deg radians random
-        ravel ravel_multi_index real_if_close resize rollaxis rot90 s_ save savetxt savez
-        savez_compressed select set_printoptions setdiff1d seterr setxor1d shape shares_memory short
-        signedinteger sinc single size sort_complex spacing split swapaxes testing top_k trapezoid
-        tri tril_indices tril_indices_from trim_zeros triu_indices triu_indices_from typing ubyte
-        ufunc uint uintc uintp ulong ulonglong union1d unravel_index unsignedinteger unwrap ushort
-        vander vdot vecmat vsplit vstack
+        False_ True_ allclose angle append apply_along_axis argpartition argwhere array2string
+        array_equal array_equiv array_split array_str asanyarray asarray_chkfinite ascontiguousarray
+        asfortranarray atleast_1d atleast_2d atleast_3d average bartlett base_repr binary_repr
+        bincount bitwise_count blackman block byte c_ cbrt cdouble choose column_stack
+        complexfloating compress convolve copy copyto corrcoef correlate cov csingle deg2rad degrees
+        delete diag diag_indices diag_indices_from diagflat digitize divmod dsplit dstack dtype
+        ediff1d einsum einsum_path errstate euler_gamma exceptions exp2 extract fill_diagonal fix
+        flatnonzero fliplr flipud float16 float_power floating fmax fmin fmod
+        format_float_positional format_float_scientific frexp frombuffer fromfile fromfunction
+        fromiter gcd generic genfromtxt geomspace get_printoptions geterr gradient half hamming
+        hanning heaviside histogram histogram2d histogram_bin_edges histogramdd hsplit hstack
+        index_exp indices inexact inner insert intc integer interp intersect1d intp isclose
+        iscomplex iscomplexobj isneginf isposinf isreal isrealobj isscalar issubdtype iterable ix_
+        kaiser kron lcm ldexp lexsort lib load loadtxt logaddexp2 logspace long longlong
+        mask_indices matvec may_share_memory median mgrid modf nan_to_num nanargmax nanargmin
+        nancumprod nancumsum nanmax nanmean nanmedian nanmin nanpercentile nanprod nanquantile
+        nanstd nansum nanvar ndarray ndenumerate ndim ndindex number ogrid packbits pad partition
+        percentile piecewise place poly poly1d polyadd polyder polydiv polyfit polyint polymul
+        polysub polyval printoptions promote_types ptp put put_along_axis putmask quantile r_
+        rad2deg radians random ravel ravel_multi_index real_if_close resize rollaxis roots rot90 s_
+        save savetxt savez savez_compressed select set_printoptions setdiff1d seterr setxor1d shape
+        shares_memory short signedinteger sinc single size sort_complex spacing split swapaxes
+        testing top_k trapezoid tri tril_indices tril_indices_from trim_zeros triu_indices
+        triu_indices_from typing ubyte ufunc uint uintc uintp ulong ulonglong union1d unpackbits
+        unravel_index unsignedinteger unwrap ushort vander vdot vecmat vectorize vsplit vstack
     """,
     "gpkit_xp.linalg": "LinAlgError cond lstsq multi_dot tensorinv tensorsolve",
     "gpkit_xp.fft": "",

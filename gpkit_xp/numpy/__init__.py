@@ -9,6 +9,7 @@ from . import _methods, _opt_einsum
 from . import fft as fft
 from . import lib as lib
 from . import linalg as linalg
+from ._bits import *
 from ._calculus import *
 from ._conversion import *
 from ._convolution import *
@@ -20,6 +21,7 @@ from ._elementwise import *
 from ._grids import *
 from ._histograms import *
 from ._host_data import *
+from ._host_functions import *
 from ._indexing import *
 from ._joining import *
 from ._making import *

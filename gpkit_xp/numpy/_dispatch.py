@@ -55,7 +55,7 @@ def array_ufunc(x: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **option
     written = (*outs, *inputs[: method == "at"])
     if function is None or _is_special(inputs) or any(type(to) is np.ndarray for to in written):
         label = name if method == "__call__" else f"{name}.{method}"
-        return _on_host(x, label, getattr(ufunc, method), inputs, options, written)
+        return compute_on_host(x, label, getattr(ufunc, method), inputs, options, written)
     if len(outs) == 1:
         options["out"] = outs[0]
     return function(*inputs, **options)
@@ -69,12 +69,12 @@ def array_function(
     ours = _ours(function.__module__, function.__name__)
     out = options.get("out")
     if (
-        ours is None
+        ours in (None, function)
         or _is_special([*args, *options.values()])
         or _writes_to_host(function, args, out)
     ):
         name = f"{function.__module__}.{function.__name__}"
-        return _on_host(x, name, function, args, options, (out,))
+        return compute_on_host(x, name, function, args, options, (out,))
     result = ours(*args, **options)
     # A creation function comes here by its `like=`, which NumPy does not pass on.
     is_new = type(result) is ndarray and not _holds_arrays([*args, *options.values()])
@@ -101,7 +101,7 @@ def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
     return function(value)
 
 
-def _on_host(
+def compute_on_host(
     x: ndarray, name: str, function: Any, args: Any, options: dict[str, Any], written: Any
 ) -> Any:
     """Call NumPy's `function` on downloads, and bring what it gives back to the device of `x`."""

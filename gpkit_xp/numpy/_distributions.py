@@ -41,7 +41,7 @@ from ._shaping import broadcast_to
 
 Size = Shape | None
 
-_GREATEST_RATE = 9.2e18  # beyond it a Poisson value may not fit int64
+GREATEST_RATE = 9.2e18  # beyond it a Poisson value may not fit int64
 
 
 class Request:
@@ -137,6 +137,11 @@ class Distributions:
     def _gamma(self, request: Request, shape: Any) -> ndarray:
         factor, exponent = self._gamma_parts(request, shape)
         return factor if type(exponent) is float else factor * ufuncs.exp(exponent)
+
+    def _binomial(self, request: Request, n: Any, p: Any) -> ndarray:
+        n, p = ufuncs.floor(request.array(n, request.real)), request.array(p, request.real)
+        rarer = self._by_rejection(request, "binomial", n, ufuncs.minimum(p, 1 - p))
+        return as_result(where(p > 0.5, asarray(n, dtypes.int64) - rarer, rarer))
 
     def _integers(
         self, name: str, low: ArrayLike, high: ArrayLike, size: Size, dtype: Any, endpoint: bool
@@ -266,8 +271,8 @@ class Distributions:
     def poisson(self, lam: ArrayLike = 1.0, size: Size = None) -> ndarray:
         """Return Poisson counts with mean `lam`."""
         request = Request("poisson", size, lam)
-        rule = f"lam must lie from 0 to {_GREATEST_RATE}"
-        request.refuse(lambda lam: ~((lam >= 0) & (lam <= _GREATEST_RATE)), rule)
+        rule = f"lam must lie from 0 to {GREATEST_RATE}"
+        request.refuse(lambda lam: ~((lam >= 0) & (lam <= GREATEST_RATE)), rule)
         return as_result(self._by_rejection(request, "poisson", *request.parameters()))
 
     def binomial(self, n: ArrayLike, p: ArrayLike, size: Size = None) -> ndarray:
@@ -277,10 +282,7 @@ class Distributions:
             lambda n, p: ~((n >= 0) & (n < math.inf) & (p >= 0) & (p <= 1)),
             "n must not be negative, and p must lie from 0 to 1",
         )
-        n, p = (request.array(value, request.real) for value in request.parameters())
-        n = ufuncs.floor(n)
-        rarer = self._by_rejection(request, "binomial", n, ufuncs.minimum(p, 1 - p))
-        return as_result(where(p > 0.5, asarray(n, dtypes.int64) - rarer, rarer))
+        return self._binomial(request, *request.parameters())
 
     def multivariate_normal(
         self,

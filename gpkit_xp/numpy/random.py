@@ -11,7 +11,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.random import SeedSequence
+from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, Philox, SeedSequence
 
 from .._core import BaseArray
 from .._spec import dtypes
@@ -19,6 +19,7 @@ from .._spec.shapes import normalize_axis
 from ..extensions import random as streams
 from . import _ufuncs as ufuncs
 from ._arguments import ArrayLike, DTypeLike, as_result, asarray, device_of, finish, ndarray
+from ._derived_distributions import DerivedDistributions
 from ._distributions import Distributions, Request, Size
 from ._indexing import take, take_along_axis
 from ._joining import stack
@@ -27,11 +28,56 @@ from ._sets import unique
 from ._sorting import argsort, searchsorted, sort
 
 __all__ = [
-    "Generator", "RandomState", "SeedSequence", "beta", "binomial", "chisquare", "choice",
-    "default_rng", "exponential", "gamma", "get_state", "lognormal", "multivariate_normal",
-    "normal", "permutation", "poisson", "rand", "randint", "randn", "random", "random_sample",
-    "ranf", "sample", "seed", "set_state", "shuffle", "standard_exponential", "standard_gamma",
-    "standard_normal", "uniform",
+    "MT19937",
+    "PCG64",
+    "PCG64DXSM",
+    "SFC64",
+    "Generator",
+    "Philox",
+    "RandomState",
+    "SeedSequence",
+    "beta",
+    "binomial",
+    "chisquare",
+    "choice",
+    "default_rng",
+    "dirichlet",
+    "exponential",
+    "f",
+    "gamma",
+    "geometric",
+    "get_state",
+    "gumbel",
+    "laplace",
+    "logistic",
+    "lognormal",
+    "multinomial",
+    "multivariate_normal",
+    "negative_binomial",
+    "normal",
+    "pareto",
+    "permutation",
+    "poisson",
+    "power",
+    "rand",
+    "randint",
+    "randn",
+    "random",
+    "random_sample",
+    "ranf",
+    "rayleigh",
+    "sample",
+    "seed",
+    "set_state",
+    "shuffle",
+    "standard_cauchy",
+    "standard_exponential",
+    "standard_gamma",
+    "standard_normal",
+    "standard_t",
+    "triangular",
+    "uniform",
+    "weibull",
 ]  # fmt: skip
 
 # A sample of at most one part in so many is drawn until enough differ. Saved seeds depend on it.
@@ -54,7 +100,7 @@ def _stream_for(seed: Any) -> streams.Generator:
     return streams.Generator(int(sequence.generate_state(1, np.uint64)[0]))
 
 
-class _Sampler(Distributions):
+class _Sampler(DerivedDistributions):
     """Adds the methods that rearrange and pick."""
 
     def __init__(self, seed: Any = None) -> None:
@@ -90,8 +136,14 @@ class _Sampler(Distributions):
         p: ArrayLike = None,
         axis: int = 0,
         shuffle: bool = True,
-    ) -> ndarray:
-        """Return a sample of `arange(a)`, or of the array `a` along `axis`, with the odds `p`."""
+    ) -> Any:
+        """Return a sample of `arange(a)`, or of the array `a` along `axis`, with the odds `p`.
+
+        Text and objects are picked from on the host, and stay there.
+        """
+        if (labels := _as_labels(a)) is not None:
+            n = labels.shape[normalize_axis("choice", axis, labels.ndim)]
+            return labels.take(self.choice(n, size, replace, p).get(), axis)
         request = Request("choice", size, device=device_of((a, p)))
         values = request.array(a) if np.ndim(a) else None
         if values is None:
@@ -133,6 +185,15 @@ class _Sampler(Distributions):
             firsts = unique(drawn, return_index=True)[1]
             if len(firsts) >= count:
                 return drawn[sort(firsts)[:count]]
+
+
+def _as_labels(a: ArrayLike) -> Any:
+    """Return a sequence of text, dates or objects as a NumPy array, and None for anything else."""
+    if isinstance(a, list | tuple | np.ndarray) and device_of([a]) is None:
+        values = np.asarray(a)
+        if values.dtype.kind in "OSUTMm":
+            return values
+    return None
 
 
 def _odds(request: Request, p: ArrayLike, n: int, least_nonzero: int) -> ndarray:
@@ -234,22 +295,37 @@ beta = _global.beta
 binomial = _global.binomial
 chisquare = _global.chisquare
 choice = _global.choice
+dirichlet = _global.dirichlet
 exponential = _global.exponential
+f = _global.f
 gamma = _global.gamma
+geometric = _global.geometric
 get_state = _global.get_state
+gumbel = _global.gumbel
+laplace = _global.laplace
+logistic = _global.logistic
 lognormal = _global.lognormal
+multinomial = _global.multinomial
 multivariate_normal = _global.multivariate_normal
+negative_binomial = _global.negative_binomial
 normal = _global.normal
+pareto = _global.pareto
 permutation = _global.permutation
 poisson = _global.poisson
+power = _global.power
 rand = _global.rand
 randint = _global.randint
 randn = _global.randn
+rayleigh = _global.rayleigh
 seed = _global.seed
 set_state = _global.set_state
 shuffle = _global.shuffle
+standard_cauchy = _global.standard_cauchy
 standard_exponential = _global.standard_exponential
 standard_gamma = _global.standard_gamma
 standard_normal = _global.standard_normal
+standard_t = _global.standard_t
+triangular = _global.triangular
 uniform = _global.uniform
+weibull = _global.weibull
 random = random_sample = ranf = sample = _global.random

@@ -191,24 +191,50 @@ def test_numpys_functions_reach_ours(device):
 
 def test_what_we_lack_is_computed_on_the_host_with_one_warning(device, monkeypatch):
     monkeypatch.setattr(_dispatch, "_warned", set())
-    values = np.arange(20, dtype="u1")
+    values = np.arange(20.0)
     x, total = ours(values), np.ones(20)
     with pytest.warns(xp.extensions.HostCopyWarning) as caught:
-        results = [np.unpackbits(x), np.unpackbits(x)]
+        results = [np.i0(x), np.i0(x)]
         total += x
         np.copyto(total, x, where=values < 2)
         masked = np.add(np.ma.array(values, mask=values > 0), x)
     assert [str(w.message).split()[0] for w in caught] == [
-        "numpy.unpackbits",
+        "numpy.i0",
         "add",
         "numpy.copyto",
     ]
     assert {w.filename for w in caught} == {__file__}
-    assert_same(results, [np.unpackbits(values)] * 2)
+    assert_same(results, [np.i0(values)] * 2)
     assert results[0].device == x.device and masked.count() == 1
     assert type(total) is np.ndarray and total[:3].tolist() == [0, 1, 3]
-    with pytest.raises(AttributeError, match=r"numpy\.unpackbits works on the host"):
-        gnp.unpackbits  # noqa: B018
+    with pytest.raises(AttributeError, match=r"numpy\.i0 works on the host"):
+        gnp.i0  # noqa: B018
+
+
+@on_cpu
+def test_what_the_host_does_for_us(device):
+    def program(np, a):
+        p = np.poly1d(a)
+        algebra = (
+            np.roots([1, -a[1], 0]),
+            np.polyder(a),
+            np.polymul(a, [1, 2]),
+            np.polydiv(a, a[1:]),
+        )
+        text = np.array2string(a, precision=1), np.array_str(a), np.binary_repr(a.argmax(), 4)
+        mapped = np.vectorize(lambda x, y: x if x > y else y)(a, y=a[::-1])
+        listed = [(at, float(value)) for at, value in np.ndenumerate(a)]
+        return algebra, text, mapped, listed, p(a), p.deriv()(a), (p * p)(a), str(p)
+
+    agree(program, np.array([1, -3.25, 2]))
+
+
+def test_vectorize_says_that_it_leaves_the_device(device, monkeypatch):
+    monkeypatch.setattr(_dispatch, "_warned", set())
+    x = ours([-1.0, 2])
+    with pytest.warns(xp.extensions.HostCopyWarning, match="vectorize") as caught:
+        result = gnp.vectorize(abs)(x)
+    assert (result.tolist(), result.device, caught[0].filename) == ([1, 2], x.device, __file__)
 
 
 @on_cpu

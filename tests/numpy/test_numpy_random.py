@@ -32,6 +32,19 @@ LAWS = [
     *[("gamma", (a, 2), stats.gamma(a, scale=2)) for a in (0.05, 0.99, 3.5, 1e12)],
     *[("beta", ab, stats.beta(*ab)) for ab in ((0.02, 0.5), (2, 0.7), (40, 9))],
     *[("chisquare", (df,), stats.chi2(df)) for df in (1, 7)],
+    ("laplace", (1, 2), stats.laplace(1, 2)),
+    ("logistic", (1, 2), stats.logistic(1, 2)),
+    ("gumbel", (1, 2), stats.gumbel_r(1, 2)),
+    ("rayleigh", (3,), stats.rayleigh(scale=3)),
+    ("weibull", (1.7,), stats.weibull_min(1.7)),
+    ("pareto", (3,), stats.lomax(3)),
+    ("power", (2.5,), stats.powerlaw(2.5)),
+    ("standard_cauchy", (), stats.cauchy()),
+    *[("triangular", (1, 1 + 4 * c, 5), stats.triang(c, 1, 4)) for c in (0, 0.25, 1)],
+    *[("standard_t", (df,), stats.t(df)) for df in (0.7, 5)],
+    ("f", (1, 9), stats.f(1, 9)),
+    *[("geometric", (p,), stats.geom(p)) for p in (0.3, 1e-9)],
+    *[("negative_binomial", (n, 0.3), stats.nbinom(n, 0.3)) for n in (0.5, 40)],
     *[("poisson", (lam,), stats.poisson(lam)) for lam in (0.2, 9.99, 10, 47, 1e9)],
     *[
         ("binomial", (n, p), stats.binom(n, p))
@@ -92,6 +105,35 @@ def test_multivariate_normal(device):
     np.testing.assert_allclose(again.get(), values, atol=1e-12)
     with pytest.warns(RuntimeWarning, match="positive-semidefinite"):
         assert gnp.random.multivariate_normal([0, 0], [[1, 2], [2, 1]]).shape == (2,)
+
+
+@wide
+def test_dirichlet(device):
+    alpha = [0.5, 2, 7]
+    values = gnp.random.default_rng(3).dirichlet(alpha, N).get()
+    for column, a in zip(values.T, alpha, strict=True):
+        assert_fits(column, stats.beta(a, sum(alpha) - a))
+    np.testing.assert_allclose(gnp.random.dirichlet(ours([1e-5] * 3), (9, 2)).sum(-1).get(), 1)
+
+
+@wide
+def test_multinomial(device):
+    rng, odds = gnp.random.default_rng(3), [0.1, 0.25, 0, 0.4, 0.25]
+    counts = rng.multinomial(30, [*odds[:-1], 0], N).get()
+    assert counts.dtype == np.int64 and (counts.sum(1) == 30).all() and not counts[:, 2].any()
+    for outcomes in ([0], [1], [3], [4], [0, 3], [1, 4]):
+        law = stats.binom(30, np.take(odds, outcomes).sum())
+        assert_fits(counts[:, outcomes].sum(1), law)
+    assert rng.multinomial([3, 4], ours([[1.0, 0], [0, 1]])).tolist() == [[3, 0], [0, 4]]
+    assert rng.multinomial(5, [1]).tolist() == [5]
+
+
+@wide
+def test_choice_among_text(device):
+    picks = gnp.random.default_rng(5).choice(3, 20).get()
+    names = gnp.random.default_rng(5).choice(["a", "b", "c"], 20)
+    assert names.tolist() == ["abc"[at] for at in picks]
+    assert gnp.random.choice(("up", None), p=ours([1.0, 0])) == "up"
 
 
 @wide
@@ -207,6 +249,7 @@ def test_the_ways_to_get_a_stream(device):
     gnp.random.set_state(state)
     assert gnp.random.random(4).tolist() == first
     seeds = [[1, 2], 2**70, np.random.SeedSequence(3), np.random.default_rng(4), None]
+    seeds.append(gnp.random.PCG64(5))
     assert len({float(gnp.random.default_rng(seed).random()) for seed in seeds}) == len(seeds)
     assert gnp.random.randn(2, 3).shape == gnp.random.randint(5, size=(2, 3)).shape == (2, 3)
     assert (
@@ -226,6 +269,10 @@ def test_the_ways_to_get_a_stream(device):
         "integers(300, dtype='uint8')", "integers([300], dtype='uint8')", "random(-1)", "choice(0)",
         "choice(3, 4, False)", "choice(2, p=[0.5, 0.6])", "choice(2, p=[2, -1])",
         "choice(2, 2, False, [1, 0])", "multivariate_normal([0], [[1, 0], [0, 1]])",
+        "laplace(0, -1)", "rayleigh(-1)", "weibull(-1)", "pareto(0)", "standard_t(0)", "f(1, 0)",
+        "triangular(0, 2, 1)", "geometric(0)", "negative_binomial(1, 0)", "dirichlet([1, -1])",
+        "dirichlet([[1]])", "multinomial(-1, [1])", "multinomial(2, [0.7, 0.7, 0])",
+        "multinomial(2, [])", "multinomial(2, [np.nan, 1])",
     ],
 )  # fmt: skip
 def test_bad_parameters_are_refused_as_numpy_does(device, call):

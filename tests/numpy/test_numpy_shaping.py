@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from like_numpy import REAL, agree, arrays, layouts, ours, refuse, sample, shapes
+from like_numpy import REAL, agree, arrays, axes_of, layouts, ours, refuse, sample, shapes
 
 from gpkit_xp.numpy.lib.stride_tricks import as_strided
 
@@ -130,3 +130,13 @@ def test_strides_of_ones_own(device):
     for shape, strides in (((7,), (8,)), ((2,), (-8,)), ((2,), (3,))):
         with pytest.raises(ValueError, match="as_strided"):
             as_strided(x, shape, strides)
+
+
+@on_cpu
+@given(data=st.data(), layout=layouts, order=st.sampled_from(["big", "little"]))
+def test_bits(device, data, layout, order):
+    a = data.draw(arrays(("bool", "int16", "uint8"), shapes(max_dims=2, max_side=17)))
+    axis = data.draw(axes_of(a, several=False))
+    agree("packbits", a, axis, order, layout=layout)
+    count = data.draw(st.none() | st.integers(-9, 40)) if a.size else None
+    agree("unpackbits", a * 29 if a.ndim else a, axis, count, order, layout=layout, may_raise=True)
