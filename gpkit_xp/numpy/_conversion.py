@@ -70,6 +70,8 @@ def asarray(
         values = _as_numbers(a, dtype, copy)
         if dtype is None and values is not a and values.dtype in dtypes.DOUBLE:
             dtype = available(values.dtype, get_backend(device))
+        if isinstance(a, np.generic) and values is not a and _is_exact_number(values, dtype):
+            values, dtype = values.item(), as_dtype(values.dtype)  # a fill needs no upload
         x = from_strict(conversion.asarray(values, dtype=dtype, device=device, copy=copy))
     return x if order is None else _in_order(x, order, copy)
 
@@ -120,6 +122,11 @@ def _as_numbers(a: Any, dtype: DType | None, copy: bool | None) -> Any:
         drops_part = a.dtype.kind == "c" and dtype.kind not in "cb"
         return a.astype(dtype) if drops_part or a.dtype.kind in "OSU" else a
     return a
+
+
+def _is_exact_number(value: Any, dtype: DType | None) -> bool:
+    """Whether a Python number can stand for this 0-D host array, which is wanted as `dtype`."""
+    return value.dtype in dtypes.STANDARD and (dtype is None or dtype == value.dtype)
 
 
 def _holds_columns(sequence: list[Any] | tuple[Any, ...]) -> bool:

@@ -111,6 +111,18 @@ def test_a_copy_of_a_scalar_is_a_scalar(device, clone):
     agree(program, np.array([1, 2]))
 
 
+def test_numpys_scalars_are_not_uploaded(device):
+    scalars = [np.float32(0.1), np.float64(-0.0), np.uint64(2**64 - 1), np.complex64(1j), np.True_]
+    with xp.extensions.explain() as report:
+        x = gnp.arange(3)
+        x[x > 1] = np.int64(7)
+        results = [x, *map(gnp.asarray, scalars)]
+        xp.extensions.evaluate(*results)
+    assert not report.transfers
+    assert [y.tobytes() for y in results] == [y.tobytes() for y in (np.array([0, 1, 7]), *scalars)]
+    assert [y.dtype for y in results[1:]] == [y.dtype for y in scalars]
+
+
 def test_the_two_faces_share_one_core(device):
     strict = xp.ones(3) * 2
     before = counter("launches")
