@@ -1,15 +1,14 @@
 """`explain`: what ran on the devices while a block of code did."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from .._backends import backends_in_use
-from .._core import flush
 from .._runtime import trace
 from .._runtime.backend import Backend
 from .._runtime.primitives.control import Control, Event
+from ._scopes import RecordingScope
 
 __all__ = ["Line", "Report", "Step", "explain"]
 
@@ -142,13 +141,7 @@ def _mark(backend: Backend) -> Event:
     return backend.get(Control).mark(backend.queue)
 
 
-def _flush_all() -> None:
-    for backend in backends_in_use():
-        flush(backend)
-
-
-@contextmanager
-def explain(*, all_threads: bool = False) -> Iterator[Report]:
+def explain(*, all_threads: bool = False) -> AbstractContextManager[Report]:
     """Record the kernels and host copies of this thread, or of `all_threads`, as a `Report`.
 
     Work that is pending is launched on entry and on exit, so the report holds the block's work and
@@ -160,12 +153,4 @@ def explain(*, all_threads: bool = False) -> Iterator[Report]:
     >>> [step.ops for step in report.kernels]
     [('exp',)]
     """
-    recorder = _Recorder(None if all_threads else threading.get_ident())
-    _flush_all()
-    trace.listeners.append(recorder)
-    try:
-        yield recorder.report
-        _flush_all()
-    finally:
-        trace.listeners.remove(recorder)
-    recorder.read_times()
+    return RecordingScope(lambda: _Recorder(None if all_threads else threading.get_ident()))

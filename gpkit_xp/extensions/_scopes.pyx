@@ -8,9 +8,9 @@ from cpython.pythread cimport PyThread_get_thread_ident
 
 from contextlib import ContextDecorator
 
-from .._backends import get_backend, override
+from .._backends import backends_in_use, get_backend, override
 from .._core import flush
-from .._runtime import host_copies
+from .._runtime import host_copies, trace
 
 
 cdef class QueueScope:
@@ -85,3 +85,36 @@ class HostCopiesScope(ContextDecorator):
 
     def __exit__(self, *exception):
         host_copies.mode.reset(self._tokens.pop())
+
+
+class RecordingScope(ContextDecorator):
+    """Has a new recorder listen to the devices, in a block or a decorated function."""
+
+    def __init__(self, new_recorder):
+        self._new_recorder = new_recorder
+        self._recorders = []
+
+    def _recreate_cm(self):
+        return RecordingScope(self._new_recorder)
+
+    def __enter__(self):
+        recorder = self._new_recorder()
+        _flush_all()
+        self._recorders.append(recorder)
+        trace.listeners.append(recorder)
+        return recorder.report
+
+    def __exit__(self, kind, error, traceback):
+        recorder = self._recorders.pop()
+        try:
+            if kind is None:
+                _flush_all()
+        finally:
+            trace.listeners.remove(recorder)
+        if kind is None:
+            recorder.read_times()
+
+
+cdef _flush_all():
+    for backend in backends_in_use():
+        flush(backend)

@@ -18,6 +18,7 @@ from processes import finish, run, script
 import gpkit_xp as xp
 from gpkit_xp import extensions
 from gpkit_xp._backends import get_backend
+from gpkit_xp._runtime.trace import listeners
 
 
 @pytest.fixture
@@ -147,13 +148,14 @@ def interrupt_at_call(number, work):
         sys.settrace(outer)
 
 
-@pytest.mark.parametrize("kind", ["Stream", "borrowed Stream", "default_device"])
+@pytest.mark.parametrize("kind", ["Stream", "borrowed Stream", "default_device", "explain"])
 def test_ctrl_c_leaves_no_thread_inside_a_block(device, kind):
     backend, other = get_backend(), extensions.Stream()
     scope = {
         "Stream": lambda: other,
         "borrowed Stream": lambda: extensions.Stream(other) if backend.kind == "cuda" else other,
         "default_device": lambda: extensions.default_device("cpu"),
+        "explain": extensions.explain,
     }[kind]
 
     def work():
@@ -164,6 +166,7 @@ def test_ctrl_c_leaves_no_thread_inside_a_block(device, kind):
         interrupt = interrupt_at_call(number, work)
         assert get_backend() is backend
         assert backend.queue is backend.default_queue
+        assert not listeners
         if interrupt is None:
             break
     assert number > 2
