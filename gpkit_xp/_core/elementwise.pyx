@@ -270,8 +270,8 @@ cdef View check(int op, int code, tuple operands, Result *result, Node node):
     node.b = operand_for(name, b, code)
     node.c = operand_for(name, c, code)
     # NumPy takes a negative shift count for a huge one, as the op itself does.
-    if rule.refuses_negative and is_integer(code) and (is_strict or op == POW):
-        if not is_empty(result):
+    if rule.refuses_negative and is_integer(code):
+        if (op == POW and not is_empty(result)) or (op != POW and is_strict):
             refuse_negative(name, op, b)
     if rule.result == GIVES_BOOL:
         code = BOOL

@@ -235,3 +235,8 @@ def test_fp8_takes_no_arithmetic(device):
 
 def test_a_negative_exponent_of_no_element_is_no_error(device):
     assert (xp.zeros((0, 2), dtype=xp.int8) ** xp.asarray([-1, 2], dtype=xp.int8)).shape == (0, 2)
+
+
+def test_a_negative_shift_of_no_element_is_refused_as_array_api_strict_does(device):
+    with pytest.raises(ValueError, match="shift count must not be negative"):
+        xp.bitwise_left_shift(xp.zeros(0, dtype=xp.int8), xp.asarray(-1, dtype=xp.int8))
