@@ -16,6 +16,7 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 import hypothesis
 import pytest
+from helpers import fusion
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
@@ -187,6 +188,13 @@ def stub(tmp_path_factory):
 def strict(monkeypatch):
     """Refuse the extras."""
     monkeypatch.setenv("GPKIT_STRICT", "1")
+
+
+@pytest.fixture
+def default_mode():
+    """Work waits and is interpreted at first, whatever GPKIT_FUSION is."""
+    with fusion("1"):
+        yield
 
 
 @pytest.fixture

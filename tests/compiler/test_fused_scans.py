@@ -90,7 +90,7 @@ def test_heavy_work_stays_out_of_a_scan(pending, retune):
 
 
 @pytest.mark.parametrize("shape", [(1 << 20,), (1024, 1024)])
-def test_a_fused_scan_compiles_for_cuda(device, shape):
+def test_a_fused_scan_compiles_for_cuda(device, default_mode, shape):
     x, scale = stored(*shape), stored(shape[-1], dtype=np.float64)
     calls = calls_for(xp.cumulative_sum(x * x, axis=-1) * scale)
     binary = compile_cubin(sources.unit_of(calls[0].source, {"GK_THREADS": 256})[0])

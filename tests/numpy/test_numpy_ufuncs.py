@@ -173,7 +173,7 @@ def test_ufuncs_pickle_by_name():
 
 
 @pytest.mark.devices("opencl", "cuda")
-def test_a_chain_is_one_kernel(device):
+def test_a_chain_is_one_kernel(device, default_mode):
     i, z = ours(sample(100, "int32")), ours(sample(100, "complex128"))
     before = counter("launches")
     w = z * i
