@@ -1,20 +1,16 @@
 """The generated kernels compile with NVRTC, which needs no GPU."""
 
 import pytest
-from helpers import fusion
 from schedules import calls_for, stored
 
 import gpkit_xp as xp
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._spec import dtypes, folds
 
-pytestmark = pytest.mark.devices("opencl", "cuda")
-
-
-@pytest.fixture(autouse=True)
-def pending(device):
-    with fusion("1"):
-        yield
+pytestmark = [
+    pytest.mark.devices("opencl", "cuda"),
+    pytest.mark.usefixtures("device", "default_mode"),
+]
 
 
 def check(expected, *arrays):

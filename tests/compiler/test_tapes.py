@@ -19,16 +19,10 @@ from gpkit_xp._spec import folds, ops
 from gpkit_xp._spec.dtypes import NAMES, code_of, from_name
 from gpkit_xp.extensions import evaluate, explain
 
-pytestmark = pytest.mark.devices("opencl", "cuda")
+pytestmark = [pytest.mark.devices("opencl", "cuda"), pytest.mark.usefixtures("default_mode")]
 
 NEVER = 1 << 40
 SAMPLED = ("bool", "int8", "uint64", "float32", "float16", "complex128")
-
-
-@pytest.fixture(autouse=True)
-def default_mode():
-    with fusion("1"):
-        yield
 
 
 @pytest.fixture

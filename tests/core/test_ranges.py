@@ -57,6 +57,7 @@ def square(values):
         (lambda: xp.count_nonzero(square(range(9)), axis=0), 0, 3),
     ],
 )
+@pytest.mark.usefixtures("default_mode")
 def test_the_range_is_known(retune, make, least, greatest):
     retune("scan", least_pending=1)
     x = make()

@@ -111,6 +111,7 @@ def test_an_exception_leaves_the_block_as_its_end_does(device, error):
 
 
 @on_gpu
+@pytest.mark.usefixtures("default_mode")
 def test_ctrl_c_while_the_block_is_left_loses_no_write(device, compiled, monkeypatch):
     x = dev(VALUES)
     theirs, backend = Consumer(x), xp._core.backend_of(x)
@@ -127,6 +128,7 @@ def test_ctrl_c_while_the_block_is_left_loses_no_write(device, compiled, monkeyp
 
 
 @on_gpu
+@pytest.mark.usefixtures("default_mode")
 def test_blocks_nest_and_may_be_entered_again(device):
     x, y = dev(VALUES), dev(VALUES)
     outer = exclusive(x, x)
@@ -143,6 +145,7 @@ def test_blocks_nest_and_may_be_entered_again(device):
 
 
 @on_gpu
+@pytest.mark.usefixtures("default_mode")
 def test_an_export_and_a_deleter_inside_the_block(device):
     x = dev(VALUES)
     with exclusive(x):
@@ -167,6 +170,7 @@ def test_an_export_and_a_deleter_inside_the_block(device):
         (np.s_[::-2, ::2], np.s_[1::4, 2::4], [np.s_[::2, ::2], np.s_[1, :3]]),
     ],
 )
+@pytest.mark.usefixtures("default_mode")
 def test_the_promise_covers_a_view_and_no_more(device, promised, inside, outside):
     x, expected = dev(VALUES), np.full((6, 8), -1.0)
     theirs = Consumer(x)
