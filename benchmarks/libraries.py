@@ -146,7 +146,7 @@ class Ours(Library):
             return
         # A chain is built once it recurs, and longer chains may appear once it is built.
         for rounds in range(1, 12):
-            compiles, deadline = self.backend.compiles, time.perf_counter() + 0.002
+            compiles, deadline = self.backend.compiles, time.perf_counter() + 0.005
             call()
             while time.perf_counter() < deadline:  # a small call has to recur often
                 call()

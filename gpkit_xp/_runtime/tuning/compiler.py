@@ -81,6 +81,8 @@ class TapeTuning(NamedTuple):
     most_shared_points: int = 2048  # of a pass that shares a launch, and so one group, with others
     groups_per_unit: int = 16
     # Work is counted in calls, and a call counts once more for each so many points.
-    points_per_call: int = 1 << 14
-    calls_worth_compiling: int = 256  # of a graph that recurs, over all its runs
-    calls_worth_planning_first: int = 1 << 11  # in one run; its kernels may even be on disk
+    points_per_call: int = 1 << 11
+    # Of a graph that recurs, over all its runs. Planning and loading its kernels take milliseconds,
+    # and a small call loses about a microsecond on a tape.
+    calls_worth_compiling: int = 2048
+    calls_worth_planning_first: int = 1 << 14  # in one run; its kernels may even be on disk
