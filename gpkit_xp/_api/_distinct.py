@@ -8,12 +8,11 @@ from .._core.joining import concat
 from .._core.ranges import note_range
 from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.primitives.scans import Scans
-from .._runtime.primitives.selection import Selection
 from .._runtime.primitives.sorts import Detail, Histogram, Sorts
 from .._runtime.view import View
 from .._spec import dtypes
 from ._checks import require_array
-from ._operands import flat, picked
+from ._operands import flat, picked, true_positions
 from .elementwise import clip
 
 
@@ -41,13 +40,6 @@ def _ranks(mask: Array) -> Array:
     return wrap(counts.reshape(mask.shape)) - 1
 
 
-def _positions(mask: Array) -> Array:
-    """Return where a vector is true."""
-    positions = backend_of(mask).get(Selection).positions(for_read(mask))
-    note_range(positions, 0, mask.size - 1)
-    return wrap(positions)
-
-
 class Counted:
     """A vector of integers, and how often it holds each one of a narrow range."""
 
@@ -57,7 +49,7 @@ class Counted:
         self._least = (histogram.least + 2**63) % 2**64 - 2**63  # as an int64; both wrap alike
         occurs = self._table[0, :]
         self._occurs = occurs if occurs.dtype == dtypes.bool_ else occurs != 0
-        self._slots = _positions(self._occurs)
+        self._slots = true_positions(self._occurs)
 
     def values(self) -> Array:
         return cast(self._slots + self._least, self._source.dtype)
@@ -97,7 +89,7 @@ class Sorted:
 
     @cached_property
     def _firsts(self) -> Array:
-        return _positions(self._starts)
+        return true_positions(self._starts)
 
     def values(self) -> Array:
         if "_firsts" in vars(self):

@@ -2,6 +2,7 @@
 
 from .._core import Array, backend_of, for_read, full, unwrap, wrap
 from .._core.memos import memo_of
+from .._core.ranges import note_range
 from .._runtime.primitives.gather_scatter import GatherScatter
 from .._runtime.primitives.selection import Selection, Tally
 from .._runtime.view import View
@@ -22,6 +23,13 @@ def counted(mask: Array) -> tuple[View, Tally]:
     elif memo["tally"].counts is not None:
         for_read(wrap(memo["tally"].counts))  # this may be another stream
     return vector, memo["tally"]
+
+
+def true_positions(mask: Array) -> Array:
+    """Return where `mask` is true, in C order. A gather by them needs no check."""
+    positions = backend_of(mask).get(Selection).positions(*counted(mask))
+    note_range(positions, 0, mask.size - 1)
+    return wrap(positions)
 
 
 def picked(source: View, positions: View, axis: int = 0) -> View:

@@ -35,7 +35,7 @@ from .._spec import dtypes
 from .._spec.errors import allow_extra
 from .._spec.shapes import MAX_NDIM
 from ._checks import common_backend, refuse_masked
-from ._operands import counted
+from ._operands import counted, true_positions
 from .transfer import upload
 
 __all__ = ["gather", "take", "take_along_axis"]
@@ -124,8 +124,7 @@ def set_masked(x: Array, mask: Array, value: Array | complex) -> None:
     elif unwrap(x).can_reshape((mask.size, *rest)):
         _place(reshape(x, (mask.size, *rest)), mask, value)
     else:
-        positions = wrap(backend_of(x).get(Selection).positions(*counted(mask)))
-        indices = [unwrap(index) for index in coordinates(positions, mask.shape)]
+        indices = [unwrap(index) for index in coordinates(true_positions(mask), mask.shape)]
         write(Lookup(x, list(range(x.ndim)), 0, indices), value, by_mask=True)
 
 

@@ -4,16 +4,15 @@ from typing import Literal
 
 import numpy as np
 
-from .._core import Array, backend_of, cast, full, reduce, ternary, unwrap, wrap
+from .._core import Array, cast, full, reduce, ternary, unwrap, wrap
 from .._core.ranges import note_range
-from .._runtime.primitives.selection import Selection
 from .._runtime.primitives.sorts import Sorts
 from .._spec import dtypes
 from .._spec.dtypes import DType
 from .._spec.folds import FOLD
 from .._spec.ops import OP
 from ._checks import common_backend, require_array, require_int
-from ._operands import counted, flat, real_like
+from ._operands import flat, real_like, true_positions
 from .indexing import coordinates, gather
 
 __all__ = ["argmax", "argmin", "count_nonzero", "nonzero", "searchsorted", "where"]
@@ -61,9 +60,7 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
             "add one with xp.reshape(x, (1,))"
         )
     mask = x if x.dtype == dtypes.bool_ else cast(x, dtypes.bool_)
-    positions = backend_of(x).get(Selection).positions(*counted(mask))
-    note_range(positions, 0, x.size - 1)
-    return coordinates(wrap(positions), x.shape)
+    return coordinates(true_positions(mask), x.shape)
 
 
 def searchsorted(
