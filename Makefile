@@ -13,7 +13,7 @@ else ifneq ($(filter-out 0 9 10 11,$(DRIVER_CUDA)),)
 CUDA := ,cuda
 endif
 CYTHON := $(shell find gpkit_xp -name '*.pyx' -o -name '*.pxd')
-SOURCES := pyproject.toml setup.py build_nvcc.py $(CYTHON) $(wildcard csrc/cuda/sort/radix_*)
+SOURCES := pyproject.toml setup.py build_nvcc.py $(CYTHON) $(wildcard csrc/cuda/sort/cub_sort.*)
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable
 
 .PHONY: demo test lint docs clean

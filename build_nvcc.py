@@ -14,7 +14,7 @@ from pathlib import Path
 
 from setuptools import Extension
 
-SOURCES = (Path("csrc/cuda/sort/radix_sort.cu"), Path("csrc/cuda/sort/radix_sort.h"))
+SOURCES = (Path("csrc/cuda/sort/cub_sort.cu"), Path("csrc/cuda/sort/cub_sort.h"))
 FLAGS = ("-O2", "-std=c++17", "-Xcompiler=-fPIC,-fvisibility=hidden", "--threads=0")
 # Each virtual architecture costs a pass over CUB's templates, and each code made from it little.
 # Code runs on all GPUs of its major version, and the driver translates the PTX for later ones.
@@ -89,7 +89,7 @@ def _compile(nvcc: str) -> Path:
     digest = hashlib.sha256(" ".join((_run(nvcc, "--version"), *flags)).encode())
     for source in SOURCES:
         digest.update(source.read_bytes())
-    compiled = Path("build", f"radix_sort-{digest.hexdigest()[:16]}.o")
+    compiled = Path("build", f"cub_sort-{digest.hexdigest()[:16]}.o")
     if not compiled.is_file():
         compiled.parent.mkdir(exist_ok=True)
         partial = compiled.with_suffix(f".{os.getpid()}.o")

@@ -20,6 +20,7 @@ from helpers import fusion
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
+from gpkit_xp._backends.cuda import cards
 from gpkit_xp._compiler import opcodes
 
 KINDS = ("cpu", "opencl", "cuda")
@@ -135,7 +136,7 @@ def stand_ins(device):
 def retune(device):
     """Changes the tuning of the device under test, until the test ends.
 
-    `retune("sort", radix_vector_from=1000)` sets fields of one family's record, and returns it.
+    `retune("sort", radix_from=1000)` sets fields of one family's record, and returns it.
     With None for the family, they are fields of the whole.
     """
     backend = get_backend(device)
@@ -158,6 +159,24 @@ def retune(device):
     yield change
     if backend.tuning is not original:
         install(original)
+
+
+@pytest.fixture
+def plan_as(device, monkeypatch):
+    """Gives the `cuda` device the routes of an earlier card, with at most its own memory."""
+    backend = get_backend(device)
+
+    def change(capability):
+        if capability > backend.card.capability:
+            pytest.skip("this GPU lacks the instructions")
+        card = cards.typical(capability)
+        card = card._replace(shared_bytes=min(card.shared_bytes, backend.card.shared_bytes))
+        xp.extensions.synchronize()
+        monkeypatch.setattr(backend, "card", card)
+        backend.plans.clear()
+
+    yield change
+    backend.plans.clear()
 
 
 @pytest.fixture

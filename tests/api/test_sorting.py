@@ -119,7 +119,7 @@ def test_sorts_of_other_widths(device, dtype):
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("dtype", [*REAL, np.dtype("float16")], ids=str)
 def test_radix_sorts(device, dtype, retune):
-    retune("sort", radix_vector_from=1000)
+    retune("sort", radix_from=1000)
     a = random_array(40_003, dtype)
     check_sorts(a)
     if dtype.kind == "f":
@@ -137,7 +137,7 @@ def test_radix_sorts(device, dtype, retune):
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("with_cub", [True, False])
 def test_sorts_of_several_long_rows(device, with_cub, retune, monkeypatch):
-    retune("sort", radix_rows_from=2000)
+    retune("sort", cub_rows_from=2000)
     if not with_cub:
         monkeypatch.setattr(get_backend(device).get(Sorts), "cub", None)
     a = with_special_values(random_array((2, 2**21 + 2**18 + 1), "float32"))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from schedules import TARGET
 
+from gpkit_xp._backends.cuda import radix_sort
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._backends.gpu import radix_select, sampling, scatter_add, sorts, value_range
 from gpkit_xp._compiler import scan_layout, sources
@@ -39,10 +40,12 @@ CASES = [
             (radix_select.partitioning(INT8, HOPPER.ranks), "move_to_sides"),
             (scatter_add.adding(INT64, INT8, HOPPER.scatter_add), "scatter_add"),
             (scatter_add.adding(INT8, np.dtype("f8"), HOPPER.scatter_add), "add_strays"),
+            (radix_sort.source(HOPPER.sort, FLOAT16, False), "count_digits"),
+            (radix_sort.source(HOPPER.sort, INT64, True), "sweep"),
             (sampling.rejection_variant("binomial"), "sample_by_rejection"),
         )
     ],
-    ("cuda/sort/radix_keys.h", "decode", code_macros(INT64, KEY="u32")),
+    ("cuda/sort/cub_keys.h", "decode", code_macros(INT64, KEY="u32")),
     ("portable/gather/indices.h", "keep_last", {"INDEX": "u64", "ITEMS": 8}),
     (
         "portable/gather/gather_scatter.h",

@@ -15,12 +15,27 @@ MERGE = ("sort_tiles", "find_splits", "merge_runs")
 RADIX = ("find_range", "encode", "cub_radix_sort", "decode", "rotate_nan", "gather_scatter")
 COUNTABLE = ("bool", *INTEGERS)
 needs_cub = pytest.mark.usefixtures("cub")
+without_cub = pytest.mark.usefixtures("no_cub")
 
 
 @pytest.fixture
 def cub(device):
     if get_backend(device).get(Sorts).cub is None:
         pytest.skip("this build has no CUB")
+
+
+@pytest.fixture
+def no_cub(device, monkeypatch):
+    monkeypatch.setattr(get_backend(device).get(Sorts), "cub", None)
+
+
+def with_every_kind_of_value(shape, dtype):
+    """Floats get NaN and zeros of both signs, which tie, and infinities."""
+    a = random_array(shape, dtype)
+    if dtype.name in FLOATS + HALVES:
+        special = [np.nan, -np.nan, 0.0, -0.0, np.inf, -np.inf]
+        a.flat[::7] = np.resize(special, a.flat[::7].shape)
+    return a
 
 
 def stable_order(a, descending):
@@ -69,10 +84,71 @@ def test_many_tiles_have_their_splits_found_first(dtype, lower):
             assert ("find_splits" in route.names) == (rows > few)
 
 
+def is_by_digits(a):
+    """Whether the sorts of `a` in both directions, which must be right, are our radix sort."""
+    routes = *sort_routes(a), *sort_routes(a, descending=True)
+    (first,) = {route.first("sort_tiles", "sweep") for route in routes}
+    return first == "sweep"
+
+
+@without_cub
+@cases(REAL, real=["float32", "uint8"])
+def test_many_elements_take_our_radix_sort(dtype, lower):
+    limits = lower("sort", radix_from=20_000, merges_per_tile_sort=64)
+    for n in (limits.radix_from - 1, limits.radix_from):
+        assert is_by_digits(with_every_kind_of_value(n, dtype)) == (n == limits.radix_from)
+
+
+@without_cub
+@dtypes(["int8", "uint16", "float32", "uint64"])
+def test_the_radix_sort_takes_whole_tiles_and_parts_of_them_in_each_row(retune, dtype):
+    limits = retune("sort", radix_from=1, radix_least_merges=0, merges_per_tile_sort=64)
+    wide = dtype.itemsize == 8
+    for items in (
+        [limits.radix_items_of_8_bytes] if wide else [limits.radix_items, limits.radix_tagged_items]
+    ):
+        tile = items * limits.radix_threads
+        for shape in ((3, 33), (2, tile - 1), (1, 2 * tile), (3, tile + 1)):
+            assert is_by_digits(with_every_kind_of_value(shape, dtype))
+
+
+@without_cub
+@dtypes(["uint8", "float16", "float32", "float64"])
+def test_the_radix_sort_needs_rows_that_take_enough_merges(retune, dtype):
+    limits = retune("sort", radix_from=1)
+    moved = max(dtype.itemsize, 4)
+    as_merges = dtype.itemsize * (moved + limits.rank_bytes) // moved
+    limits = retune("sort", merges_per_tile_sort=max(as_merges - 3, limits.merges_per_tile_sort))
+    merges = max(as_merges - limits.merges_per_tile_sort, limits.radix_least_merges)
+    shortest = tile_of(dtype) * 2 ** (merges - 1) + 1
+    for n in (shortest - 1, shortest):
+        assert is_by_digits(random_array((2, n), dtype)) == (n == shortest)
+
+
+@without_cub
+@dtypes(["int32", "uint32", "int64", "uint64"])
+def test_integers_take_a_pass_for_each_byte_of_their_range(retune, dtype):
+    retune("sort", radix_from=1, merges_per_tile_sort=2, rank_bytes=dtype.itemsize)  # two passes
+    n = 2 * tile_of(dtype) + 1
+    least = -100 if dtype.kind == "i" else np.iinfo(dtype).max // 2
+    for span, passes in ((0, 1), (255, 1), (256, 2), (2**16 - 1, 2), (2**16, 0)):
+        a = spanning(least, least + span, 2 * n, dtype).reshape(2, n)
+        for route in (*sort_routes(a), *sort_routes(a, descending=True)):
+            assert route.names.count("sweep") == passes
+
+
+@without_cub
+@dtypes(["float32"])
+def test_the_merge_sort_stands_in_until_the_radix_sort_is_built(retune, stand_ins, dtype):
+    retune("sort", radix_from=1, merges_per_tile_sort=64)
+    with stand_ins():
+        assert not is_by_digits(random_array(20_000, dtype))
+
+
 @needs_cub
 @cases(REAL)
-def test_a_long_vector_takes_the_radix_sort(dtype, lower):
-    shortest = lower("sort", radix_vector_from=5000).radix_vector_from
+def test_a_long_vector_goes_to_cub(dtype, lower):
+    shortest = lower("sort", radix_from=5000).radix_from
     for n, expected in ((shortest - 1, "sort_tiles"), (shortest, "cub_radix_sort")):
         for route in sort_routes(random_array(n, dtype)):
             assert route.among("sort_tiles", "cub_radix_sort") == [expected]
@@ -80,9 +156,9 @@ def test_a_long_vector_takes_the_radix_sort(dtype, lower):
 
 @needs_cub
 @cases(REAL, real=["int16"])
-def test_several_rows_must_be_longer_for_the_radix_sort(dtype, lower, retune):
-    shortest = lower("sort", radix_vector_from=2500, radix_rows_from=5000).radix_rows_from
-    retune("sort", radix_extra_passes=64)  # the rows are not sorted as one
+def test_several_rows_must_be_longer_for_cub(dtype, lower, retune):
+    shortest = lower("sort", radix_from=2500, cub_rows_from=5000).cub_rows_from
+    retune("sort", radix_least_merges=64)  # our radix sort keeps out
     for n, expected in ((shortest - 1, ["sort_tiles"]), (shortest, 2 * ["cub_radix_sort"])):
         for route in sort_routes(random_array((2, n), dtype)):
             assert route.among("sort_tiles", "cub_radix_sort") == expected
@@ -90,25 +166,8 @@ def test_several_rows_must_be_longer_for_the_radix_sort(dtype, lower, retune):
 
 @needs_cub
 @dtypes(INTEGERS)
-def test_long_rows_of_a_short_range_take_the_radix_sort_together(retune, dtype):
-    least = -100 if dtype.kind == "i" else 0
-    shortest = tile_of(dtype) * 2 ** (tuning().sort.radix_extra_passes + 1) + 1  # for two digits
-    # The length of a row, the range, the elements that the array lacks, and the route.
-    sides = [(shortest, 200, 0, True), (shortest - 1, 200, 0, False), (shortest, 200, 1, False)]
-    if dtype.itemsize > 1:  # the numbers of three rows take two bits
-        sides += [(shortest, 2**14 - 1, 0, True), (shortest, 2**14, 0, False)]
-    for n, span, lacking, together in sides:
-        retune("sort", radix_vector_from=3 * n + lacking)
-        a = spanning(least, least + span, 3 * n, dtype).reshape(3, n)
-        for route in (*sort_routes(a), *sort_routes(a, descending=True)):
-            expected = "cub_radix_sort" if together else "sort_tiles"
-            assert route.among("sort_tiles", "cub_radix_sort") == [expected]
-
-
-@needs_cub
-@dtypes(INTEGERS)
 def test_integers_are_their_own_radix_keys_where_that_costs_no_pass(retune, dtype):
-    n = retune("sort", radix_vector_from=5000).radix_vector_from
+    n = retune("sort", radix_from=5000).radix_from
     encoded = ["find_range", "encode", "cub_radix_sort", "decode"]
     direct = ["find_range", "cub_radix_sort"] if dtype.itemsize >= 4 else encoded
     top = np.iinfo(dtype).max
@@ -125,7 +184,7 @@ def test_integers_are_their_own_radix_keys_where_that_costs_no_pass(retune, dtyp
 @needs_cub
 @dtypes(["int64", "uint64"])
 def test_radix_keys_have_32_bits_if_the_range_fits(retune, dtype):
-    n = retune("sort", radix_vector_from=5000).radix_vector_from
+    n = retune("sort", radix_from=5000).radix_from
     for distance, key in ((2**32 - 1, "u32"), (2**32, "u64")):
         for route in sort_routes(spanning(7, 7 + distance, n, dtype), descending=True):
             assert route.macros("encode")["KEY"] == key
@@ -134,7 +193,7 @@ def test_radix_keys_have_32_bits_if_the_range_fits(retune, dtype):
 @needs_cub
 @dtypes(FLOATS + HALVES)
 def test_floats_that_a_radix_key_cannot_give_back_are_gathered(retune, dtype):
-    a = random_array(retune("sort", radix_vector_from=5000).radix_vector_from, dtype)
+    a = random_array(retune("sort", radix_from=5000).radix_from, dtype)
     for value, last in ((1.0, "decode"), (-0.0, "gather_scatter"), (np.nan, "gather_scatter")):
         a[77] = value
         encoded = ["find_range", "encode", "cub_radix_sort", last]

@@ -12,6 +12,7 @@ import sys
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
+from gpkit_xp._backends.cuda.cub_sort import CubSort
 from gpkit_xp._runtime.primitives.sorts import Sorts
 from gpkit_xp._spec.errors import DeviceError
 
@@ -142,7 +143,7 @@ def main():
 
     backend._find_programs, backend.download = find_programs, download
     backend.load_library = load_library
-    backend.get(Sorts).cub = lambda *arguments: 1
+    backend.get(Sorts).cub = CubSort(backend, lambda *arguments: 1)
     for call in CALLS * ROUNDS:
         with contextlib.suppress(DeviceError, MemoryError, xp.extensions.LinAlgError):
             call()

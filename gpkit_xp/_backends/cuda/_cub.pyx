@@ -1,9 +1,9 @@
-"""Calls CUB's radix sort. The module exists only where nvcc built it; see radix_sort.h."""
+"""Calls CUB's radix sort. The module exists only where nvcc built it; see cub_sort.h."""
 
 from libc.stdint cimport uint32_t, uintptr_t
 
 
-cdef extern from "radix_sort.h" nogil:
+cdef extern from "cub_sort.h" nogil:
     ctypedef struct gk_radix_job:
         void *scratch
         size_t scratch_bytes

@@ -3,7 +3,7 @@
 from ..._spec.dtypes import bool_
 from ..gpu import base_set
 from ..gpu.base_set import COMPLEX, FLOATS, REAL, Part, each
-from . import libraries, sorts
+from . import cub_sort, libraries
 from .linalg import batched_linalg, tiny_linalg
 from .matmul import products
 
@@ -13,7 +13,7 @@ PARTS: list[Part] = [
     (2, each(batched_linalg.variants, FLOATS)),
     (2, each(libraries.variants, FLOATS)),
     (3, each(tiny_linalg.variants, FLOATS)),
-    (4, each(sorts.variants, [*REAL, bool_])),
+    (4, each(cub_sort.variants, [*REAL, bool_])),
     (5, each(products.variants, COMPLEX)),
     (5, each(batched_linalg.variants, COMPLEX)),
     (5, each(tiny_linalg.variants, COMPLEX)),

@@ -1,202 +1,57 @@
-"""Sorts, with long rows handed to CUB's radix sort in a build that has it."""
+"""The choice between the merge sort, our radix sort, and CUB's in a build that has it."""
 
-from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
-
-from ..._compiler.sources import Variant, variant
 from ..._runtime.view import View
 from ..._spec import dtypes
-from ..._spec.dtypes import DType
-from ..._spec.errors import DeviceError
-from ..._spec.shapes import ceil_div
 from ..gpu import sorts
-from ..gpu.backend import KernelBackend
-from ..gpu.indexed_copy import Lookup, copy_lines
-from ..gpu.value_range import ValueRange, codes_of, find_range, range_variant, widest
+from ..gpu.value_range import find_range, widest
+from . import cub_sort, radix_sort
 from .backend import CudaBackend
-
-_DIGIT_BITS = 8  # that CUB sorts by in one pass
-
-
-class _Keys(NamedTuple):
-    """The keys of csrc/cuda/sort/radix_keys.h for one vector, or for rows that sort as one."""
-
-    bits: int
-    dtype: DType
-    origin: np.uint64
-    descending: bool
-    mask: np.uint64
-
-
-def _keys_for(found: ValueRange, descending: bool, rows: int = 1) -> _Keys:
-    value_bits = max((found.greatest - found.least).bit_length(), 1)
-    bits = value_bits + (rows - 1).bit_length()
-    origin = np.uint64(found.greatest if descending else found.least)
-    dtype = dtypes.uint32 if bits <= 32 else dtypes.uint64
-    return _Keys(bits, dtype, origin, descending, np.uint64(2**value_bits - 1))
-
-
-def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
-    """Yield what the radix sort needs around it, for elements of `dtype`."""
-    yield range_variant(backend, dtype)
-    for key_bytes in (4, max(dtype.itemsize, 4)):
-        yield _variant(backend, dtype, key_bytes)
-
-
-def _variant(backend: KernelBackend, dtype: DType, key_bytes: int) -> Variant:
-    items = backend.tuning.histogram.items
-    return variant(
-        "cuda/sort/radix_keys.h", KEY=f"u{8 * key_bytes}", **codes_of(dtype), ITEMS=items
-    )
 
 
 class CudaSorts(sorts.GpuSorts):
     backend: CudaBackend
 
     @cached_property
-    def cub(self) -> Callable[..., int] | None:
+    def cub(self) -> cub_sort.CubSort | None:
         """CUB's sort, if it was built and runs on this GPU. Set it to None to do without."""
-        try:
-            from ._cub import radix_sort
-
-            length = self.backend.tuning.sort.radix_vector_from
-            with self.backend.current():
-                radix_sort(0, 0, 0, 0, 0, 0, length, 4, False, 32, 0)
-        except (ImportError, RuntimeError):
-            self.backend.check()
-            return None
-        return radix_sort
+        return cub_sort.load(self.backend)
 
     def sort(self, rows: View, descending: bool) -> View:
-        if keys := self._joint_keys(rows, descending):
-            out = self.backend.empty(rows.shape, rows.dtype)
-            self._sort_by_keys(out, rows, keys)
-            return out
-        if not self._suits_radix(rows):
-            return super().sort(rows, descending)
-        return self._each_row(self._sort_vector, rows, rows.dtype, descending)
+        if self._suits_cub(rows) and self.cub:
+            return self.cub.sort(rows, descending)
+        return self._by_digits(rows, descending, False) or super().sort(rows, descending)
 
     def argsort(self, rows: View, descending: bool) -> View:
-        if keys := self._joint_keys(rows, descending):
-            return self.backend.clone(self._order(rows, keys), dtypes.int64)
-        if not self._suits_radix(rows):
-            return super().argsort(rows, descending)
-        return self._each_row(self._argsort_vector, rows, dtypes.int64, descending)
+        if self._suits_cub(rows) and self.cub:
+            return self.cub.argsort(rows, descending)
+        return self._by_digits(rows, descending, True) or super().argsort(rows, descending)
 
-    def _suits_radix(self, rows: View) -> bool:
+    def _suits_cub(self, rows: View) -> bool:
         tuning = self.backend.tuning.sort
         count, n = rows.shape
-        shortest = tuning.radix_vector_from if count == 1 else tuning.radix_rows_from
-        return shortest <= n < 2**32 and self.cub is not None
+        return (tuning.radix_from if count == 1 else tuning.cub_rows_from) <= n < 2**32
 
-    def _joint_keys(self, rows: View, descending: bool) -> _Keys | None:
-        """Return keys that sort several rows of integers as one vector, if that beats merging."""
+    def _by_digits(self, rows: View, descending: bool, tagged: bool) -> View | None:
+        """Run our radix sort, if it is built and takes less time than the merges."""
         backend = self.backend
         tuning = backend.tuning.sort
-        count, n = rows.shape
-        if count == 1 or not tuning.radix_vector_from <= rows.size < 2**32:
+        dtype, n = rows.dtype, rows.shape[1]
+        merges = sorts.merge_passes(backend, dtype, n)
+        if rows.size < tuning.radix_from or n > radix_sort.LONGEST_ROW:
             return None
-        if rows.dtype in dtypes.FLOATING or self._suits_radix(rows):
+        if merges < tuning.radix_least_merges:
             return None
-        passes = sorts.merge_passes(backend, rows.dtype, n) - tuning.radix_extra_passes
-        most_bits = min(_DIGIT_BITS * passes, 32)
-        if _keys_for(ValueRange(0, 0), descending, count).bits > most_bits or self.cub is None:
-            return None
-        found = widest(rows.dtype) if rows.itemsize == 1 else find_range(backend, rows)
-        keys = _keys_for(found, descending, count)
-        return keys if keys.bits <= most_bits else None
-
-    def _each_row(
-        self, sort: Callable[[View, View, bool], None], rows: View, dtype: DType, descending: bool
-    ) -> View:
-        out = self.backend.empty(rows.shape, dtype)
-        count, n = rows.shape
-        for start in range(0, count * n, n):
-            sort(out.strided((n,), (1,), start), rows.strided((n,), (1,), start), descending)
-        return out
-
-    def _argsort_vector(self, out: View, source: View, descending: bool) -> None:
+        moved = max(dtype.itemsize, 4)  # a merge of narrower elements is no faster
+        most_passes = (merges + tuning.merges_per_tile_sort) * moved // (moved + tuning.rank_bytes)
         # Floats seldom share a leading digit, so there is no use in waiting for their range.
-        is_float = source.dtype in dtypes.FLOATING
-        found = widest(source.dtype) if is_float else find_range(self.backend, source)
-        self.backend.copy(out, self._order(source, _keys_for(found, descending)))
-
-    def _sort_vector(self, out: View, source: View, descending: bool) -> None:
-        if not descending and source.dtype in (dtypes.float32, dtypes.float64):
-            self._sort_floats(out, source)
-            return
-        found = find_range(self.backend, source)
-        keys = _keys_for(found, descending)
-        code_of_zero = 0 if source.dtype.kind == "u" else 2 ** (8 * source.itemsize - 1)
-        unshared = (found.least ^ found.greatest).bit_length()  # the low bits in which codes differ
-        if found.has_nan or found.has_negative_zero:
-            # Positions below 2**31 read the same with a sign, for which the base set has a gather.
-            order = self._order(source, keys)
-            order = order.reinterpret(dtypes.int32) if source.size <= 2**31 else order
-            copy_lines(out, source, 0, 1, Lookup(order, source.size, 1))
-        elif (
-            not descending
-            and found.least >= code_of_zero
-            and source.itemsize == keys.dtype.itemsize
-            and ceil_div(unshared, _DIGIT_BITS) == ceil_div(keys.bits, _DIGIT_BITS)
-        ):
-            self._radix(out, source, unshared)  # the elements are as good as their keys
-        else:
-            self._sort_by_keys(out, source, keys)
-
-    def _sort_by_keys(self, out: View, source: View, keys: _Keys) -> None:
-        encoded, ordered = (self.backend.empty(source.shape, keys.dtype) for _ in range(2))
-        self._convert("encode", source, keys, encoded, None, source)
-        self._radix(ordered, encoded, keys.bits)
-        self._convert("decode", source, keys, out, ordered)
-
-    def _sort_floats(self, out: View, source: View) -> None:
-        backend = self.backend
-        self._radix(out, source, 8 * source.itemsize, floats=True)  # the zeros tie in CUB too
-        spare = backend.empty((source.size + 1,), source.dtype)
-        groups = backend.tuning.sort.nan_groups_per_unit * backend.compute_units
-        for name, arrays in (("rotate_nan", (spare, out)), ("keep_rotated", (out, spare))):
-            kernel = backend.kernel_of(_variant(backend, source.dtype, source.itemsize), name)
-            kernel(groups, backend.group_size, *arrays, source.size)
-
-    def _order(self, source: View, keys: _Keys) -> View:
-        """Return the uint32 positions that sort `source`."""
-        encoded, ordered = (self.backend.empty(source.shape, keys.dtype) for _ in range(2))
-        tags, order = (self.backend.empty(source.shape, dtypes.uint32) for _ in range(2))
-        self._convert("encode", source, keys, encoded, tags, source)
-        self._radix(ordered, encoded, keys.bits, tags=(tags, order))
-        return order
-
-    def _convert(self, name: str, source: View, keys: _Keys, *arrays: View | None) -> None:
-        backend = self.backend
-        kernel = backend.kernel_of(_variant(backend, source.dtype, keys.dtype.itemsize), name)
-        threads = backend.group_size
-        groups = ceil_div(source.size, backend.tuning.histogram.items * threads)
-        coding = keys.origin, keys.descending, keys.mask, source.shape[-1]
-        kernel(groups, threads, *arrays, source.size, *coding)
-
-    def _radix(
-        self, out: View, keys: View, bits: int, *, floats: bool = False, tags: tuple[View, ...] = ()
-    ) -> None:
-        """Sort by the low `bits`. `tags` are those to move with the keys, and where to."""
-        backend = self.backend
-        cub = self.cub
-        assert cub is not None
-        addresses = (keys.address, out.address, *([view.address for view in tags] or (0, 0)))
-        job = (*addresses, keys.size, keys.itemsize, floats, bits, backend.queue.handle)
-
-        def call(scratch: int, nbytes: int) -> int:
-            try:
-                with backend.current():
-                    return cub(scratch, nbytes, *job)
-            except RuntimeError as error:
-                backend.wait()  # if a kernel has faulted, this says so and retires the device
-                raise DeviceError(f"the radix sort failed on {backend.device}: {error}") from None
-
-        scratch = backend.empty((call(0, 0),), dtypes.uint8)
-        backend.calling()
-        call(scratch.address, scratch.size)
-        backend.called("cub_radix_sort", out, keys, *tags)
+        reads_range = dtype not in dtypes.FLOATING and dtype.itemsize > 1
+        if not reads_range and dtype.itemsize > most_passes:
+            return None
+        if backend.kernel_if_built(radix_sort.source(tuning, dtype, tagged), "sweep") is None:
+            return None
+        found = find_range(backend, rows) if reads_range else widest(dtype)
+        if radix_sort.passes_for(found) > most_passes:
+            return None
+        return radix_sort.sort(backend, rows, found, descending, tagged)

@@ -51,7 +51,7 @@ class ScanTuning(NamedTuple):
 
 
 class SortTuning(NamedTuple):
-    """The merge sort, and CUB's radix sort on `cuda`."""
+    """The merge sort, and the two radix sorts of `cuda`."""
 
     # Elements for each thread: an odd number. More saves merges, but a tile and its tags must fit
     # the 32 KB of group memory that OpenCL promises.
@@ -59,14 +59,27 @@ class SortTuning(NamedTuple):
     items_of_8_bytes: int = 11
     # With more groups than run at once, a launch that finds all their splits repays itself.
     resident_groups_per_unit: int = 8
-    # The length from which a vector repays the radix sort's many launches.
-    radix_vector_from: int = 1 << 21
-    # It takes one row at a time, so each of several rows has to fill the device.
-    radix_rows_from: int = 1 << 22
-    # Rows of integers that have as many elements as such a vector, and whose range is short, are
-    # sorted as one. Its keys take about this many passes beside those of its digits, and all of
-    # them must be no more than the merges of a row. Reasoned, not measured.
-    radix_extra_passes: int = 2
+    # So many elements repay a radix sort's many launches.
+    radix_from: int = 1 << 21
+
+    # The figures of our own radix sort are reasoned from CUB's, and not measured.
+    # Its tile. A larger one writes longer runs, but has to fit 48 KB and the registers.
+    radix_threads: int = 384
+    radix_items: int = 20  # for each thread
+    radix_tagged_items: int = 18
+    radix_items_of_8_bytes: int = 11
+    radix_groups_per_unit: int = 2
+    # Each group that counts digits ends with a thousand atomic additions, so few do.
+    radix_counting_groups_per_unit: int = 3
+    # A row that takes fewer merges would leave much of a tile empty.
+    radix_least_merges: int = 2
+    # It must beat the merge sort, whose first kernel takes as long as so many merges. A pass takes
+    # as long as a merge of elements that are longer by so many bytes.
+    merges_per_tile_sort: int = 2
+    rank_bytes: int = 4
+
+    # CUB takes one row at a time, so each of several rows has to fill the device.
+    cub_rows_from: int = 1 << 22
     # The kernels that move NaN last mostly end at once, so they have no more groups than this.
     nan_groups_per_unit: int = 8
 

@@ -1,8 +1,7 @@
-// radix_keys: turns elements into the unsigned keys that the radix sort takes, and back.
+// cub_keys: turns elements into the unsigned keys that CUB's sort takes, and back.
 //
 // A key is the distance of an element's code from the first code in the result, so that a sort can
-// skip the digits that all elements share, and needs no descending form. Rows of `length`
-// elements sort as one vector, as each key has its row's number above the bits of `mask`.
+// skip the digits that all elements share, and needs no descending form.
 //
 // Work:     a block takes ITEMS * GK_THREADS consecutive elements.
 
@@ -10,10 +9,10 @@
 
 #define TILE (ITEMS * GK_THREADS)
 
-// Also numbers the elements of each row, if there are `tags`.
+// Also numbers the elements, if there are `tags`.
 GK_KERNEL(GK_THREADS)
 encode(KEY *__restrict__ keys, u32 *__restrict__ tags, const BITS *__restrict__ source, i64 n,
-       u64 origin, i64 descending, u64 mask, i64 length) {
+       u64 origin, i64 descending) {
     const i64 first = (i64)GK_GROUP * TILE + GK_THREAD;
     BITS values[ITEMS];
     GK_UNROLL
@@ -22,19 +21,17 @@ encode(KEY *__restrict__ keys, u32 *__restrict__ tags, const BITS *__restrict__ 
     for (u32 k = 0; k < ITEMS; k++) {
         const i64 i = first + k * GK_THREADS;
         const KEY distance = (KEY)(code_of(values[k]) - origin);
-        const u32 row = length < n ? (u32)i / (u32)length : 0;
-        if (i < n) keys[i] = (descending ? -distance : distance) + row * ((KEY)mask + 1);
-        if (i < n && tags) tags[i] = (u32)i - row * (u32)length;
+        if (i < n) keys[i] = descending ? -distance : distance;
+        if (i < n && tags) tags[i] = (u32)i;
     }
 }
 
 GK_KERNEL(GK_THREADS)
-decode(BITS *__restrict__ out, const KEY *__restrict__ keys, i64 n, u64 origin, i64 descending,
-       u64 mask, i64 length) {
+decode(BITS *__restrict__ out, const KEY *__restrict__ keys, i64 n, u64 origin, i64 descending) {
     const i64 first = (i64)GK_GROUP * TILE + GK_THREAD;
     KEY values[ITEMS];
     GK_UNROLL
-    for (u32 k = 0; k < ITEMS; k++) values[k] = keys[min(first + k * GK_THREADS, n - 1)] & (KEY)mask;
+    for (u32 k = 0; k < ITEMS; k++) values[k] = keys[min(first + k * GK_THREADS, n - 1)];
     GK_UNROLL
     for (u32 k = 0; k < ITEMS; k++) {
         const i64 i = first + k * GK_THREADS;

@@ -1,13 +1,13 @@
-// radix_sort: CUB's stable device-wide radix sort, behind one C function. Built ahead of time by
+// cub_sort: CUB's stable device-wide radix sort, behind one C function. Built ahead of time by
 // nvcc, because NVRTC would need CUB's headers and seconds of the user's time.
 //
 // Requires: the device's primary context is current; count < 2^32; no two arrays overlap.
 // Keep:     the instantiations few. Each costs seconds of build time on every architecture, so
-//           other dtypes and descending order are encoded as unsigned keys (radix_keys.h).
+//           other dtypes and descending order are encoded as unsigned keys (cub_keys.h).
 
-#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_cub_sort.cuh>
 
-#include "radix_sort.h"
+#include "cub_sort.h"
 
 namespace {
 
