@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from fp8 import BF16, E4M3, E5M2, Problem
 from helpers import dev, host, same
+from routes import Route
 
 import gpkit_xp as xp
 from gpkit_xp import extensions as ext
+from gpkit_xp._backends.cuda import cards
 from gpkit_xp._backends.cuda.compiler import compile_cubin
-from gpkit_xp._backends.cuda.fp8 import launch as fp8_launch
+from gpkit_xp._backends.cuda.fp8 import hopper_gemm, warp_gemm
 from gpkit_xp._backends.cuda.fp8 import tiles as fp8_tiles
+from gpkit_xp._backends.cuda.fp8.operands import Epilogue
 from gpkit_xp._compiler import sources
 from gpkit_xp._runtime.tuning import HOPPER
 
@@ -212,6 +215,35 @@ def test_every_tiling(device, tiling, retune):
 
 
 @pytest.mark.devices("cuda")
+@pytest.mark.parametrize("tiling", HOPPER.fp8.warp_tilings, ids=str)
+@pytest.mark.parametrize("capability", [(8, 0), (8, 9)], ids=str)
+def test_every_tiling_off_hopper(plan_as, retune, capability, tiling):
+    plan_as(capability)
+    retune("fp8", warp_tilings=(tiling,), band_rows=2 * tiling[0])
+    for shape in ((2 * tiling[0] + 9, 260, 700), (7, 41, 19)):
+        assert "fp8_warp_gemm" in Route(Problem(*shape).check, BF16).names
+    Problem(130, 150, 140, "line", batches=((2,), (2,)), types=(E5M2, E4M3)).check()
+    Problem(70, 144, 300).check(E4M3, scale_out=64.0)
+
+
+@pytest.mark.parametrize(
+    ("capability", "m", "across", "expected"),
+    [
+        ((8, 9), 256, 58, (256, 2, 2)),  # a tile for each of an L4's units
+        ((8, 9), 256, 57, (128, 1, 3)),
+        ((8, 9), 129, 58, (256, 2, 2)),
+        ((8, 9), 128, 58, (128, 1, 3)),
+        ((8, 9), 64, 999, (64, 1, 4)),
+        ((8, 9), 128, 57, (64, 1, 4)),
+        ((8, 0), 4096, 32, (256, 2, 3)),
+        ((7, 5), 4096, 32, (128, 1, 2)),  # two stages of the tallest do not fit
+    ],
+)
+def test_the_tiles_off_hopper_fit_the_card_and_fill_it(capability, m, across, expected):
+    assert warp_gemm.choose(HOPPER.fp8, cards.typical(capability), m, across) == expected
+
+
+@pytest.mark.devices("cuda")
 @pytest.mark.parametrize("layout", ["tensor", "block"])
 def test_a_checkpoint_goes_in_without_a_copy(device, layout):
     operands = Problem(64, 256, 256, layout).operands()
@@ -295,8 +327,25 @@ def test_the_hopper_kernel_compiles(index):
     assert tiling.shared_bytes <= fp8_tiles.SHARED_LIMIT
     result = (E4M3, BF16, xp.float32, ext.float16)[index % 4]
     epilogue = {
-        4: fp8_launch.Epilogue(BF16, 1, "gelu"),
-        6: fp8_launch.Epilogue(xp.float32, 1, "gelu_exact"),
+        4: Epilogue(BF16, 1, "gelu"),
+        6: Epilogue(xp.float32, 1, "gelu_exact"),
     }.get(index)
-    source = fp8_launch.source(tiling, result, E4M3, E5M2, index % 3 == 1, epilogue)
+    source = hopper_gemm.source(tiling, result, E4M3, E5M2, index % 3 == 1, epilogue)
     assert b"fp8_gemm" in compile_cubin(sources.unit_of(source, {})[0])
+
+
+@pytest.mark.parametrize(
+    ("arch", "operands", "result"),
+    [
+        ("75", "float16", E4M3),
+        ("80", "float16", BF16),
+        ("89", E5M2, xp.float32),
+        ("120", E4M3, E4M3),
+    ],
+    ids=str,
+)
+def test_the_kernel_for_other_gpus_compiles(arch, operands, result):
+    epilogue = Epilogue(BF16, 1, "gelu") if arch == "120" else None
+    a = np.dtype(operands)
+    source = warp_gemm.source(warp_gemm.Tiling(64, 1, 2), result, a, a, arch == "80", epilogue)
+    assert b"fp8_warp_gemm" in compile_cubin(sources.unit_of(source, {})[0], arch)

@@ -13,7 +13,6 @@ from routes import Route
 import gpkit_xp as xp
 import gpkit_xp.numpy as gnp
 from gpkit_xp import extensions as ext
-from gpkit_xp._backends import get_backend
 from gpkit_xp._runtime.tuning import HOPPER
 
 wide = pytest.mark.devices("cpu", "cuda")
@@ -131,10 +130,19 @@ def test_the_epilogue_of_every_tiling(device, tiling, retune):
 
 
 @pytest.mark.devices("cuda")
+@pytest.mark.parametrize("tiling", HOPPER.fp8.warp_tilings, ids=str)
+def test_the_epilogue_of_every_tiling_off_hopper(plan_as, retune, tiling):
+    plan_as((8, 9))
+    retune("fp8", warp_tilings=(tiling,))
+    for shape in ((tiling[0] + 9, 300, 200), (7, 48, 16)):
+        layer = Layer(*shape)
+        layer.check(BF16)
+        layer.check(E4M3)
+
+
+@pytest.mark.devices("cuda")
 @pytest.mark.parametrize("approximate", ["tanh", "none"])
 def test_the_epilogue_is_one_kernel_with_the_bits_of_separate_calls(device, approximate):
-    if not get_backend(device).card.has_warpgroup_products:
-        pytest.skip("it takes a Hopper GPU")
     rng = ext.random.default_rng(0)
     x, scale_x = ext.quantize_fp8(rng.normal(shape=(1000, 1024)), block=(1, 128))
     weight, scale = ext.quantize_fp8(rng.normal(shape=(4240, 1024)) / 16, block=(128, 128))
@@ -147,7 +155,8 @@ def test_the_epilogue_is_one_kernel_with_the_bits_of_separate_calls(device, appr
     def layer(dtype):
         operands = x, weight, bias, scale_x, scale
         route = Route(ext.linear_bias_gelu_fp8, *operands, approximate=approximate, out_dtype=dtype)
-        assert route.names == ["fp8_gemm"]
+        widening = 0 if ext.is_fp8_available() else 2
+        assert route.names[widening:] in (["fp8_gemm"], ["fp8_warp_gemm"])
         return route.result
 
     same(layer(xp.float32), host(want))

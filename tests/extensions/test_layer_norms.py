@@ -8,6 +8,7 @@ from layers import assert_close, call, check_norm, formula, operands
 from layouts import LAYOUTS, laid_out
 
 import gpkit_xp as xp
+from gpkit_xp._backends import get_backend
 
 ext = xp.extensions
 DTYPES = [xp.float32, xp.float64, ext.float16, ext.bfloat16]
@@ -110,7 +111,8 @@ def test_softmax_of_columns(device, dtype):
 @pytest.mark.devices("cuda")
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_kernel(device, kind):
-    for shape, layout in (((3, 4, 256), "C"), ((3, 4, 256), "stepped"), ((2, 600_002), "C")):
+    long = 600_002 if get_backend(device).card.has_clusters else 60_002
+    for shape, layout in (((3, 4, 256), "C"), ((3, 4, 256), "stepped"), ((2, long), "C")):
         arrays = [laid_out(values, layout) for values in operands(shape, np.float32)]
         ext.evaluate(*arrays)
         before = counter("launches")

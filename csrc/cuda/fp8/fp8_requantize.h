@@ -1,7 +1,7 @@
 // fp8_requantize: divides a warp's totals by a scale for each row of each part, ready for E4M3.
 //
-// Work:     the totals are laid out as in fp8_mma.h. A thread has a share of two rows in each part,
-//           and the four lanes of its quad have the whole of them.
+// Work:     the totals are laid out as in fp8_mma.h, with parts side by side or one below another.
+//           A thread has a share of two rows in each part, and its quad has the whole of them.
 // Requires: every lane of the warp takes part.
 // Keep:     the bits are those of fp8_quantize.h.
 

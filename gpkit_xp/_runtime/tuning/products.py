@@ -135,6 +135,11 @@ class Fp8Tuning(NamedTuple):
         TimedTiling((128, 64, 64, 1, 1, 9), 225, 500),
         TimedTiling((64, 64, 64, 1, 1, 14), 180, 400),
     )
+    # Off Hopper: a tile's rows and a warp's strips of 16, the tallest first. With two strips a warp
+    # reads half as much of shared memory for each term. These are reasoned, and not measured.
+    warp_tilings: tuple[tuple[int, int], ...] = ((256, 2), (128, 1), (64, 1))
+    # More stages hide more of the memory's latency, and leave no room for a second block.
+    most_warp_stages: int = 4
 
 
 class QuantizeTuning(NamedTuple):

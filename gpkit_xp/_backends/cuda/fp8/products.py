@@ -1,4 +1,4 @@
-"""FP8 on NVIDIA GPUs: the choice between cuBLASLt and our own kernel, and the quantizer."""
+"""FP8 on NVIDIA GPUs: the choice between cuBLASLt and our own kernels, and the quantizer."""
 
 import math
 from collections.abc import Callable
@@ -9,13 +9,16 @@ from ...._runtime.primitives.fp8 import Fp8, Layer, Product, Quantizer, as_stack
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
-from ...._spec.shapes import round_up
+from ...._spec.shapes import ceil_div, round_up
 from ..backend import CudaBackend
 from ..matmul.products import library
-from . import launch as fp8_launch
+from . import hopper_gemm, warp_gemm
 from . import quantize as fp8_quantize
+from .operands import Epilogue
 
 _ALIGNMENT = 16  # of the rows that TMA and cuBLASLt read and write, in bytes
+_MAX_EXTENT = 2**31 - 1024  # TMA's coordinates are signed, and a tile may start beyond the edge
+_MAX_DEPTH = 2**27  # a tile must end within the bound of a wait
 _MT = (0, 2, 1)  # the axes of a stack's matrix transpose
 _OUTER_VECTORS = 3  # of cublasLtMatmulMatrixScale_t
 
@@ -53,7 +56,7 @@ def _is_line(scale: View | None, axis: int, length: int) -> bool:
 
 
 class CudaFp8(Fp8[CudaBackend]):
-    """Our kernel takes any product on Hopper. cuBLASLt takes the plain ones, from Ada on."""
+    """Our kernels take any product. cuBLASLt takes the plain ones, from Ada on."""
 
     @property
     def has_tensor_cores(self) -> bool:
@@ -62,8 +65,6 @@ class CudaFp8(Fp8[CudaBackend]):
     def plan(
         self, out: View, a: View, b: View, scale_a: View | None, scale_b: View | None, fast: bool
     ) -> Product | None:
-        if not self.has_tensor_cores:
-            return None
         return self._plan_staged(partial(self._plan_product, fast), (out, a, b, scale_a, scale_b))
 
     def plan_layer(
@@ -76,11 +77,9 @@ class CudaFp8(Fp8[CudaBackend]):
         bias: View,
         activation: str,
     ) -> Layer | None:
-        if not self.backend.card.has_warpgroup_products:
-            return None
         if out.dtype == dtypes.from_name("float8_e5m2"):
-            return None  # the kernel's rounding saturates, where E5M2 must keep infinity
-        epilogue = fp8_launch.Epilogue(bias.dtype, bias.strides[0], activation)
+            return None  # the kernels find scales for E4M3 alone
+        epilogue = Epilogue(bias.dtype, bias.strides[0], activation)
         given = out, x, weight, scale_x, scale_weight
         return self._plan_staged(partial(self._plan_own, epilogue), given, b_is_stored=True)
 
@@ -101,11 +100,12 @@ class CudaFp8(Fp8[CudaBackend]):
         def b_stack(x: View) -> View:
             return as_stack(x, leading).permute(_MT) if b_is_stored else as_stack(x, leading)
 
+        a_dtype, b_dtype = given[1].dtype, given[2].dtype  # a later operand may be their bytes
         # Each turns an operand into the stack that the GEMM takes, by a copy if it must.
         stagers: list[Callable[[View], View]] = [
             lambda x: self._target(x, stack),
-            lambda x: self._with_aligned_rows(as_stack(x, leading)),
-            lambda x: self._with_aligned_rows(b_stack(x).permute(_MT)).permute(_MT),
+            lambda x: self._operand(as_stack(x, leading), a_dtype),
+            lambda x: self._operand(b_stack(x).permute(_MT), b_dtype).permute(_MT),
             lambda x: as_stack(self._scale(x), leading),
             lambda x: b_stack(self._scale(x)),
         ]
@@ -134,7 +134,7 @@ class CudaFp8(Fp8[CudaBackend]):
     ) -> Run | None:
         batch, m, k = a.shape
         n = b.shape[2]
-        if batch == 1 and n % 16 == k % 16 == 0 and out.itemsize > 1:
+        if self.has_tensor_cores and batch == 1 and n % 16 == k % 16 == 0 and out.itemsize > 1:
             is_tall = m >= self.backend.tuning.fp8.library_rows
             by_lines = is_tall and _is_line(scale_a, 1, m) and _is_line(scale_b, 2, n)
             if by_lines or (_is_single(scale_a) and _is_single(scale_b)):
@@ -145,7 +145,7 @@ class CudaFp8(Fp8[CudaBackend]):
 
     def _plan_own(
         self,
-        epilogue: fp8_launch.Epilogue | None,
+        epilogue: Epilogue | None,
         out: View,
         a: View,
         b: View,
@@ -153,10 +153,12 @@ class CudaFp8(Fp8[CudaBackend]):
         scale_b: View | None,
     ) -> Run | None:
         batch, m, n = out.shape
-        k = a.shape[2]
-        if not (self.backend.card.has_warpgroup_products and fp8_launch.fits(batch, m, n, k)):
+        most_tiles = batch * ceil_div(m, 64) * ceil_div(n, 16)
+        if max(m, n, most_tiles) > _MAX_EXTENT or a.shape[2] > _MAX_DEPTH:
             return None
-        return fp8_launch.plan(self.backend, out, a, b, scale_a, scale_b, epilogue)
+        kernel = hopper_gemm if self.backend.card.has_warpgroup_products else warp_gemm
+        run: Run = kernel.plan(self.backend, out, a, b, scale_a, scale_b, epilogue)
+        return run
 
     @staticmethod
     def _joined(out: View, a: View, scale_a: View | None) -> tuple[View, View, View | None] | None:
@@ -180,12 +182,17 @@ class CudaFp8(Fp8[CudaBackend]):
         whole = self.backend.empty((*shape[:2], round_up(shape[2], unit)), dtype)
         return whole.slice(2, 0, shape[2])
 
-    def _with_aligned_rows(self, view: View) -> View:
-        if _has_aligned_rows(view):
+    def _operand(self, view: View, dtype: DType) -> View:
+        """Return a stack of the FP8 `dtype` with aligned rows, as the tensor cores take it."""
+        if self.has_tensor_cores and _has_aligned_rows(view):
             return view
         distinct = view.slice(0, 0, 1) if _is_shared(view) else view
-        copy = self._padded(distinct.shape, view.dtype)
-        self.backend.copy(copy.reinterpret(dtypes.uint8), distinct.reinterpret(dtypes.uint8))
+        if self.has_tensor_cores:
+            copy = self._padded(distinct.shape, dtype)
+            self.backend.copy(copy.reinterpret(dtypes.uint8), distinct.reinterpret(dtypes.uint8))
+        else:
+            copy = self._padded(distinct.shape, dtypes.from_name("float16"))
+            self.backend.copy(copy, distinct.reinterpret(dtype))
         return copy.broadcast(view.shape)
 
     def _target(self, out: View, stack: tuple[int, ...]) -> View:

@@ -5,23 +5,22 @@ import struct
 from collections.abc import Callable
 from ctypes import c_uint32, c_uint64, c_void_p
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from ...._compiler.render import render_cast, render_op
 from ...._compiler.sources import Variant, variant
 from ...._runtime.primitives.fp8 import BLOCK
 from ...._runtime.view import View
 from ...._spec import dtypes
 from ...._spec.dtypes import DType
 from ...._spec.shapes import ceil_div, round_up
+from . import operands
 from . import tiles as fp8_tiles
+from .operands import Epilogue
 from .tiles import Tiling
 
 if TYPE_CHECKING:
     from ..backend import CudaBackend
 
-_MAX_EXTENT = 2**31 - 1024  # TMA's coordinates are signed, and a tile may start beyond the edge
-_MAX_DEPTH = 2**27  # a tile must end within the bound of a wait
 _PROBLEM = struct.Struct("7q12I")
 _MAP_BYTES, _MAP_ALIGNMENT = 128, 64
 _ELEMENTS = {1: 0, 2: 1, 4: 2}  # CUtensorMapDataType, by item size
@@ -29,42 +28,20 @@ _SWIZZLES = {16: 0, 32: 1, 64: 2, 128: 3}  # CUtensorMapSwizzle, by width
 _FETCH_256 = 3  # CU_TENSOR_MAP_L2_PROMOTION_L2_256B
 
 
-class Epilogue(NamedTuple):
-    """What makes a layer of a product."""
-
-    bias_dtype: DType
-    bias_stride: int
-    activation: str
-
-
-def fits(batch: int, m: int, n: int, k: int) -> bool:
-    """Whether the kernel can count that far."""
-    return max(m, n, batch * ceil_div(m, 64) * ceil_div(n, 16)) <= _MAX_EXTENT and k <= _MAX_DEPTH
-
-
 def source(
     tiling: Tiling, out: DType, a: DType, b: DType, by_column: bool, epilogue: Epilogue | None
 ) -> Variant:
     """Return the kernel's source, with all that it needs defined."""
     count = tiling.mma_n // 2
-    defines: dict[str, object] = {
+    preamble, defines = operands.definitions(out, a, b, by_column, epilogue)
+    defines |= {
         **{name.upper(): value for name, value in tiling._asdict().items()},
         "MMA_SUMS": ", ".join(f'"+f"(d[{at}])' for at in range(count)),
         "MMA_D": '"' + ", ".join(f"%{at}" for at in range(count)) + '"',
         **{f"MMA_{name}": f'"%{count + at}"' for at, name in enumerate(("A", "B", "ADD"))},
         "GROUP": tiling.group,
         "SHARED_BYTES": tiling.shared_bytes,
-        "SCALE_COLUMNS": by_column,
-        "OUT": dtypes.c_type(out),
-        "A_TYPE": dtypes.c_type(a),
-        "B_TYPE": dtypes.c_type(b),
-        "EPILOGUE": epilogue is not None,
     }
-    preamble = ""
-    if epilogue is not None:
-        defines["BIAS"] = dtypes.c_type(epilogue.bias_dtype)
-        preamble += render_cast("widen", epilogue.bias_dtype, dtypes.float32)
-        preamble += render_op("activate", epilogue.activation, dtypes.float32)
     return variant("cuda/fp8/fp8_gemm.h", preamble, (), **defines)
 
 
@@ -98,14 +75,6 @@ def _tensor_maps(
     return describe
 
 
-def _scale_strides(scale: View | None) -> tuple[int, int, int]:
-    if scale is None:
-        return 0, 0, 0
-    _, rows, columns = scale.shape
-    batch, down, across = scale.strides
-    return batch, down if rows > 1 else 0, across if columns > 1 else 0
-
-
 def plan(
     backend: "CudaBackend",
     out: View,
@@ -113,7 +82,7 @@ def plan(
     b: View,
     scale_a: View | None,
     scale_b: View | None,
-    epilogue: Epilogue | None = None,
+    epilogue: Epilogue | None,
 ) -> Callable[..., None]:
     """Prepare products of stacks like these. `out`, `a` and `b.mT` have aligned rows.
 
@@ -126,7 +95,7 @@ def plan(
     n = b.shape[2]
     steps = ceil_div(k, BLOCK)
     tiling = fp8_tiles.choose(tuning, batch, m, n, steps, backend.compute_units)
-    by_column = scale_b is not None and scale_b.shape[2] == n > 1
+    by_column = operands.is_by_column(scale_b, n)
     code = source(tiling, out.dtype, a.dtype, b.dtype, by_column, epilogue)
     kernel = backend.kernel_of(code, "fp8_gemm")
     shared = tiling.shared_bytes
@@ -137,14 +106,12 @@ def plan(
     a_box = min(tile_m, round_up(m, 8)) if cluster_n == 1 else tile_m // cluster_n
     down, across = tiling.tiles(m, n)
     tiles = batch * down * across
-    b_batch, b_step, b_column = _scale_strides(scale_b)
     last_row = max(m - tile_m, 0)
     last_column = max(round_up(n, tiling.group) - tile_n, 0)
     band = min(down, tuning.band_rows // (tile_m * cluster_m))
     stage_bytes = (a_box * cluster_n + tile_n) * BLOCK
-    bias_stride = 0 if epilogue is None else epilogue.bias_stride
     problem = _PROBLEM.pack(
-        *_scale_strides(scale_a), b_batch, b_column, b_step, bias_stride,
+        *operands.strides(scale_a, scale_b, epilogue),
         m, n, steps, last_row, last_column,
         down, across, tiles, band, a.strides[0] != 0, b.strides[0] != 0, stage_bytes,
     )  # fmt: skip
