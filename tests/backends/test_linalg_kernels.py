@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpkit_xp._backends.cuda import libraries
+from gpkit_xp._backends.cuda import compiler, libraries
 from gpkit_xp._backends.cuda.compiler import compile_cubin
 from gpkit_xp._backends.cuda.linalg import batched_linalg, tiny_linalg
 from gpkit_xp._compiler import sources
@@ -32,13 +32,31 @@ def compiled(variant, arch):
 )
 def test_small_kernels_compile(file, kernel, dtypes):
     for dtype, spill, arch in zip(dtypes, (False, True), ("90a", "75"), strict=True):
-        variant = batched_linalg.variant_of(file, np.dtype(dtype), spill)
+        variant = batched_linalg.variant_of(file, np.dtype(dtype), spills=spill)
         assert kernel.encode() in compiled(variant, arch)
 
 
 @pytest.mark.parametrize(("dtype", "order"), [("float32", 1), ("complex128", 3)])
 def test_tiny_kernels_compile(dtype, order):
-    assert b"tiny_solve" in compiled(tiny_linalg.variant_of(np.dtype(dtype), order), "75")
+    assert b"tiny_solve" in compiled(tiny_linalg.variant_of(np.dtype(dtype), False, order), "75")
+
+
+@pytest.mark.parametrize(
+    ("file", "dtype"),
+    [
+        *[(file, "float32") for file in ("solve", "qr", "svd", "balance")],
+        *[(file, "complex64") for file in ("cholesky", "determinant", "eigh", "eig")],
+        ("tiny", "float32"),
+    ],
+)
+def test_single_precision_kernels_have_no_float64_instruction(monkeypatch, file, dtype):
+    monkeypatch.setattr(compiler, "_target_for", lambda arch: f"compute_{arch}")
+    if file == "tiny":
+        variant = tiny_linalg.variant_of(np.dtype(dtype), True, 3)
+    else:
+        variant = batched_linalg.variant_of(file, np.dtype(dtype), single=True)
+    ptx = compiled(variant, "75")
+    assert b".f32" in ptx and b".f64" not in ptx
 
 
 def test_layout_kernels_compile():

@@ -5,6 +5,7 @@ from unittest import mock
 import matrices
 import numpy as np
 import pytest
+import scipy.linalg
 from helpers import dev, host
 from routes import Route, tuning
 
@@ -122,3 +123,51 @@ def test_many_columns_and_faint_ones_go_to_the_library():
         (faint, "cusolverDnXgeqrf"),
     ):
         assert Route(matrices.check_qr, a).first("batched_gram", "cusolverDnXgeqrf") == expected
+
+
+SINGLES = pytest.mark.parametrize("dtype", ["float32", "complex64"])
+
+
+@on_cuda
+@SINGLES
+@pytest.mark.parametrize("shape", [(4, 4), (13, 9), (24, 24)], ids=str)
+def test_small_matrices_of_every_kind_are_decomposed(shape, dtype):
+    n = shape[1]
+    named = matrices.awkward(*shape, dtype)
+    stack = np.stack(list(named.values()))
+    assert Route(matrices.check_qr, stack).macros("batched_qr")["SINGLE"]
+    assert Route(matrices.check_svd, stack).macros("batched_svd")["SINGLE"]
+    square = stack[:, :n] / 2
+    hermitian = square + matrices.adjoint(square)
+    assert Route(matrices.check_eigh, hermitian).macros("batched_eigh")["SINGLE"]
+    # Balancing such columns costs LAPACK's eigenvectors their small residuals too.
+    square = np.delete(square, list(named).index("graded columns"), axis=0)
+    assert Route(matrices.check_eig, square).macros("batched_eig")["SINGLE"]
+
+
+@on_cuda
+@SINGLES
+@pytest.mark.parametrize("n", [3, 7, 40])
+def test_elimination_is_as_accurate_as_lapack_in_single_precision(n, dtype):
+    a = np.stack([matrices.with_spectrum(n, np.geomspace(1, top, n), dtype) for top in (2, 1e3)])
+    b = matrices.normal((2, n, 8), dtype)
+    ours, lapack = host(xp.linalg.solve(dev(a), dev(b))), scipy.linalg.solve(a, b)
+    residuals = [np.linalg.norm(matrices.wide(a) @ x - b, axis=(1, 2)) for x in (ours, lapack)]
+    assert (residuals[0] <= 4 * residuals[1]).all()
+
+    definite = a[0] @ matrices.adjoint(a[0])
+    factor = matrices.wide(host(xp.linalg.cholesky(dev(definite))))
+    matrices.assert_near(factor @ matrices.adjoint(factor), definite, dtype, "cholesky", 0.1)
+    for scale in (1, 1e30, 1e-30):
+        scaled = a[0] * np.float32(scale)
+        for got, want in zip(
+            xp.linalg.slogdet(dev(scaled)), np.linalg.slogdet(scaled), strict=True
+        ):
+            np.testing.assert_allclose(host(got), want, 40 * EPS)
+
+
+@on_cuda
+def test_double_precision_stays_double():
+    assert not Route(matrices.check_qr, matrices.normal((9, 5), "float64")).macros("batched_qr")[
+        "SINGLE"
+    ]

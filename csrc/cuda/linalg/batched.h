@@ -5,56 +5,67 @@
 //           blockDim.x lanes. Lanes go down a column, and the teams take turns at the columns.
 // Requires: blockDim.x is a power of two, at most 32; blockDim.y is at most MAX_TEAMS.
 //           A kernel sets the word `failed`, which starts as 0, if any of its matrices is at fault.
-// Keep:     T is the dtype in memory and R its real part. The arithmetic is in S, double precision,
-//           as it is in NumPy. No loop may depend on the data for its end: a matrix can hold NaN.
+// Keep:     T is the dtype in memory and R its real part. The arithmetic is in S, of Real parts:
+//           double precision, as it is in NumPy, or with SINGLE that of T, and then no literal may
+//           be a double. No loop may depend on the data for its end: a matrix can hold NaN.
+
+#if SINGLE
+typedef f32 Real;
+typedef c64 Complex;
+#else
+typedef f64 Real;
+typedef c128 Complex;
+#endif
 
 constexpr int MAX_TEAMS = 128;
-constexpr f64 EPS = 0x1p-53;
+constexpr Real EPS = SINGLE ? 0x1p-24 : 0x1p-53;
+constexpr Real VAST = SINGLE ? 0x1p127 : 0x1p1023;   // the greatest power of two
+constexpr Real FAINT = SINGLE ? 0x1p-100 : 0x1p-900;  // small, yet far from underflow
 
 #if COMPLEX
-typedef c128 S;
-GK_FN S number(f64 re) { return {re, 0}; }
+typedef Complex S;
+GK_FN S number(Real re) { return {re, 0}; }
 GK_FN S widen(T x) { return {x.re, x.im}; }
 GK_FN T narrow(S x) { return {(R)x.re, (R)x.im}; }
-GK_FN f64 real(S x) { return x.re; }
-GK_FN f64 imag(S x) { return x.im; }
+GK_FN Real real(S x) { return x.re; }
+GK_FN Real imag(S x) { return x.im; }
 GK_FN S conjugate(S x) { return {x.re, -x.im}; }
-GK_FN f64 squared(S x) { return x.re * x.re + x.im * x.im; }
-GK_FN f64 magnitude(S x) { return hypot(x.re, x.im); }
-GK_FN f64 rough(S x) { return fabs(x.re) + fabs(x.im); }
+GK_FN Real squared(S x) { return x.re * x.re + x.im * x.im; }
+GK_FN Real magnitude(S x) { return hypot(x.re, x.im); }
+GK_FN Real rough(S x) { return fabs(x.re) + fabs(x.im); }
 GK_FN S scaled(S x, int exponent) { return {ldexp(x.re, exponent), ldexp(x.im, exponent)}; }
 GK_FN S operator-(S x) { return {-x.re, -x.im}; }
 GK_FN S operator+(S x, S y) { return {x.re + y.re, x.im + y.im}; }
 GK_FN S operator-(S x, S y) { return {x.re - y.re, x.im - y.im}; }
-GK_FN S operator*(S x, f64 y) { return {x.re * y, x.im * y}; }
-GK_FN S operator/(S x, f64 y) { return {x.re / y, x.im / y}; }
+GK_FN S operator*(S x, Real y) { return {x.re * y, x.im * y}; }
+GK_FN S operator/(S x, Real y) { return {x.re / y, x.im / y}; }
 GK_FN S operator*(S x, S y) { return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re}; }
 GK_FN S operator/(S x, S y) {
     // Equal rows must cancel exactly, or a singular matrix would pass.
     if (x.re == y.re && x.im == y.im) return number(rough(x) / rough(y));
-    const f64 larger = fmax(fabs(y.re), fabs(y.im));
+    const Real larger = fmax(fabs(y.re), fabs(y.im));
     y = y / larger;
     return x / larger * (conjugate(y) / squared(y));
 }
 #else
-typedef f64 S;
-GK_FN S number(f64 re) { return re; }
+typedef Real S;
+GK_FN S number(Real re) { return re; }
 GK_FN S widen(T x) { return x; }
 GK_FN T narrow(S x) { return (T)x; }
-GK_FN f64 real(S x) { return x; }
-GK_FN f64 imag(S x) { return 0; }
+GK_FN Real real(S x) { return x; }
+GK_FN Real imag(S x) { return 0; }
 GK_FN S conjugate(S x) { return x; }
-GK_FN f64 squared(S x) { return x * x; }
-GK_FN f64 magnitude(S x) { return fabs(x); }
-GK_FN f64 rough(S x) { return fabs(x); }
+GK_FN Real squared(S x) { return x * x; }
+GK_FN Real magnitude(S x) { return fabs(x); }
+GK_FN Real rough(S x) { return fabs(x); }
 GK_FN S scaled(S x, int exponent) { return ldexp(x, exponent); }
 #endif
 
 // What partial pivoting compares. NaN wins, so that it reaches the result.
-GK_FN f64 pivot_weight(S x) { return isnan(rough(x)) ? 0x1p1023 : rough(x); }
+GK_FN Real pivot_weight(S x) { return isnan(rough(x)) ? VAST : rough(x); }
 
 // The power of two in x, or 0 if x has none.
-GK_FN int exponent_of(f64 x) { return x > 0 && isfinite(x) ? ilogb(x) : 0; }
+GK_FN int exponent_of(Real x) { return x > 0 && isfinite(x) ? ilogb(x) : 0; }
 
 #define LANE ((int)threadIdx.x)
 #define LANES ((int)blockDim.x)
@@ -75,7 +86,7 @@ GK_FN V team_exchange(V x, int distance) {
     return __shfl_xor_sync(team_mask(), x, distance);
 }
 
-GK_FN c128 team_exchange(c128 x, int distance) {
+GK_FN Complex team_exchange(Complex x, int distance) {
     return {team_exchange(x.re, distance), team_exchange(x.im, distance)};
 }
 
@@ -91,30 +102,30 @@ GK_FN V team_sum(V x) {
     return x;
 }
 
-GK_FN f64 team_max(f64 x) {
+GK_FN Real team_max(Real x) {
     for (int distance = LANES / 2; distance; distance /= 2) x = fmax(x, team_exchange(x, distance));
     return x;
 }
 
 // A value and where it was found. Of equal ones the first wins.
 struct Largest {
-    f64 value;
+    Real value;
     int at;
 
-    __device__ void offer(f64 other, int other_at) {
+    __device__ void offer(Real other, int other_at) {
         if (other > value || (other == value && other_at < at)) value = other, at = other_at;
     }
     __device__ void agree() {
         for (int distance = LANES / 2; distance; distance /= 2) {
-            const f64 other = team_exchange(value, distance);
+            const Real other = team_exchange(value, distance);
             offer(other, team_exchange(at, distance));
         }
     }
 };
 
 // Every thread of the block calls it, so it is a barrier too.
-GK_FN f64 block_sum(f64 x) {
-    __shared__ f64 sums[MAX_TEAMS];
+GK_FN Real block_sum(Real x) {
+    __shared__ Real sums[MAX_TEAMS];
     x = team_sum(x);
     if (LANE == 0) sums[TEAM] = x;
     __syncthreads();
@@ -195,12 +206,13 @@ extern __shared__ S shared_room[];
                         int n, __VA_ARGS__)
 #define FOR_EACH_ITEM(item) for (i64 item = blockIdx.x; item < count; item += gridDim.x, __syncthreads())
 
-// Scales the finite matrix by a power of two to a Frobenius norm in [1, 2). Returns its exponent.
-GK_FN int normalize(Matrix a, int m, int n) {
+// Divides the finite matrix by a power of two, and returns the exponent of that. Its Frobenius norm
+// then has the exponent `target`.
+GK_FN int normalize(Matrix a, int m, int n, int target) {
     __syncthreads();
-    f64 sum = 0;
+    Real sum = 0;
     BY_TEAMS(j, 0, n) BY_LANES(i, 0, m) sum += squared(a(i, j));
-    const int exponent = exponent_of(sqrt(block_sum(sum)));
+    const int exponent = exponent_of(sqrt(block_sum(sum))) - target;
     BY_TEAMS(j, 0, n) BY_LANES(i, 0, m) a(i, j) = scaled(a(i, j), -exponent);
     __syncthreads();
     return exponent;

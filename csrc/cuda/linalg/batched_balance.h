@@ -80,7 +80,7 @@ struct Balance {
     // What a team finds should be added to exponent i.
     __device__ int step_for(int i, int most) const {
         if (!in_core(i)) return 0;
-        f64 row = 0, column = 0;
+        Real row = 0, column = 0;
         BY_LANES(j, 0, n)
             if (in_core(j)) row += rough(rescaled(i, j)), column += rough(rescaled(j, i));
         team_sums(row, column);
@@ -114,9 +114,9 @@ GK_FN void store_eigenvector(T *out, Element element, const Line *lines, int n, 
         const S value = i == largest.at ? number(1) : restored(i) * unit;
         return is_real ? number(value.re) : value;
     };
-    f64 sum = 0;
+    Real sum = 0;
     for (int i = 0; i < n; i++) sum += squared(turned(i));
-    const f64 shrink = 1 / sqrt(sum);
+    const Real shrink = 1 / sqrt(sum);
     for (int i = 0; i < n; i++) out[(i64)lines[i].source * n] = narrow(turned(i) * shrink);
 }
 

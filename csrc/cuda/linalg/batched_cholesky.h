@@ -14,7 +14,7 @@ BATCHED_KERNEL(batched_cholesky, T *out, u32 *failed) {
         for (int j = 0; j < n; j++) {
             __syncthreads();
             if (TEAM == 0) {
-                const f64 pivot = real(a(j, j)), root = sqrt(pivot);
+                const Real pivot = real(a(j, j)), root = sqrt(pivot);
                 definite &= pivot > 0;
                 team_sync();
                 BY_LANES(i, j, n) a(i, j) = i == j ? number(root) : a(i, j) / root;

@@ -5,15 +5,16 @@
 // Requires: T is complex; blockDim.y is 1; finite matrices whose largest element is far from overflow.
 // Keep:     with `is_real`, what is still iterated on stays real. So an eigenvalue is real, or is
 //           followed by its exact conjugate, however ill-conditioned it is; and so are the vectors.
-// Room:     a matrix (2 n, n), or (n, n) without v; two vectors of n.
+// Room:     a matrix (2 n, n), or (n, n) without v; n lines and a vector of n.
 
 #include "cuda/linalg/batched_balance.h"
 
 constexpr int MAX_STEPS = 300;  // for one eigenvalue
-constexpr int MAX_EXPONENT = 600;  // of the balance
+constexpr int MAX_EXPONENT = SINGLE ? 40 : 600;  // of the balance
+constexpr Real LEAST_GAP = SINGLE ? 0x1p-120 : 0x1p-1000;
 
 GK_FN S square_root(S z) {
-    const f64 major = sqrt((magnitude(z) + fabs(z.re)) / 2), minor = major > 0 ? z.im / (2 * major) : 0;
+    const Real major = sqrt((magnitude(z) + fabs(z.re)) / 2), minor = major > 0 ? z.im / (2 * major) : 0;
     return z.re >= 0 ? S{major, minor} : S{minor, major};  // either root will do
 }
 
@@ -29,7 +30,7 @@ struct Schur {
         if (rough(bottom) == 0) return;
         const int exponent = exponent_of(rough(top) + rough(bottom));
         top = scaled(top, -exponent), bottom = scaled(bottom, -exponent);
-        const f64 inverse = rsqrt(squared(top) + squared(bottom));
+        const Real inverse = rsqrt(squared(top) + squared(bottom));
         const S c = top * inverse, s = bottom * inverse;
         BY_LANES(j, left, n) {
             const S upper = a(k, j), lower = a(k + 1, j);
@@ -80,21 +81,21 @@ struct Schur {
     // rotations follow the first column of (a - shift) (a - conjugate(shift)), scaled into range.
     __device__ __forceinline__ void start_double_step(int first, S shift) const {
         const S gap = a(first, first) - shift;
-        const f64 size = rough(gap) + rough(a(first + 1, first)), below = a(first + 1, first).re / size;
-        const f64 top = below * a(first, first + 1).re + real(conjugate(gap) * (gap / size));
-        const f64 middle = below * (gap.re + (a(first + 1, first + 1).re - shift.re));
-        const f64 bottom = below * a(first + 2, first + 1).re;
+        const Real size = rough(gap) + rough(a(first + 1, first)), below = a(first + 1, first).re / size;
+        const Real top = below * a(first, first + 1).re + real(conjugate(gap) * (gap / size));
+        const Real middle = below * (gap.re + (a(first + 1, first + 1).re - shift.re));
+        const Real bottom = below * a(first + 2, first + 1).re;
         rotate(first + 1, first, number(middle), number(bottom));
         rotate(first, first, number(top), number(bottom == 0 ? middle : hypot(middle, bottom)));
     }
 
     // Returns whether the iteration converged. `size` is that of the largest element of the core.
-    __device__ __forceinline__ bool reduce(f64 size, bool is_real) const {
+    __device__ __forceinline__ bool reduce(Real size, bool is_real) const {
         for (int j = 0; j < n - 2; j++) clear(j, n - 1);
         for (int last = n - 1, step = 0; last > 0;) {
             if (step == MAX_STEPS) return false;
-            const f64 least = size * (step < 30 ? EPS * EPS * EPS : EPS);
-            f64 split = 0;
+            const Real least = size * (step < 30 ? EPS * EPS * EPS : EPS);
+            Real split = 0;
             BY_LANES(k, 1, last + 1)
                 if (rough(a(k, k - 1)) <= fmax(2 * EPS * (rough(a(k, k)) + rough(a(k - 1, k - 1))), least)) split = k;
             const int first = (int)team_max(split);
@@ -108,7 +109,7 @@ struct Schur {
                 continue;
             }
             // Wilkinson's shift, and now and then another that breaks a cycle.
-            const S offset = ++step % 10 ? offsets(last).near : S{0.75, 0.31} * rough(a(last, last - 1));
+            const S offset = ++step % 10 ? offsets(last).near : S{Real(0.75), Real(0.31)} * rough(a(last, last - 1));
             const S shift = a(last, last) + offset;
             if (is_real)
                 start_double_step(first, shift);
@@ -122,16 +123,16 @@ struct Schur {
 
 // Eigenvector k of the triangular matrix goes to row k left of the diagonal, and to ends[k].
 // Eigenvalues count as at least `least_gap` apart.
-GK_FN void substitute(Matrix a, int k, f64 *ends, f64 least_gap) {
+GK_FN void substitute(Matrix a, int k, Real *ends, Real least_gap) {
     const S value = a(k, k);
-    const f64 least = fmax(2 * EPS * rough(value), least_gap);
-    f64 end = 1;
+    const Real least = fmax(2 * EPS * rough(value), least_gap);
+    Real end = 1;
     for (int i = k - 1; i >= 0; i--) {
         S sum = a(i, k) * end;
         for (int j = i + 1; j < k; j++) sum = sum + a(i, j) * a(k, j);
         const S gap = value - a(i, i);
         a(k, i) = sum / (rough(gap) < least ? number(least) : gap);
-        const f64 size = rough(a(k, i));
+        const Real size = rough(a(k, i));
         if (size <= 1) continue;
         for (int j = i; j < k; j++) a(k, j) = a(k, j) / size;
         end /= size;
@@ -143,12 +144,12 @@ BATCHED_KERNEL(batched_eig, T *w, T *v, u32 *failed, int is_real) {
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);
-    Line *lines = room.vector<Line>(n);
-    f64 *ends = room.vector<f64>(n);
+    Line *lines = room.vector<Line>(n * sizeof(Line) / sizeof(S));
+    Real *ends = room.vector<Real>(n);
     FOR_EACH_ITEM(item) {
         const Balance balance = {x + strides(item, 0, 0), strides, n, lines};
         balance.find(MAX_EXPONENT);
-        f64 peak = 0, core_peak = 0;
+        Real peak = 0, core_peak = 0;
         BY_ELEMENTS(i, j, rows, n) {
             a(i, j) = i < n ? balance(i, j) : number(i - n == j);
             if (i >= n) continue;
@@ -164,7 +165,7 @@ BATCHED_KERNEL(batched_eig, T *w, T *v, u32 *failed, int is_real) {
         if (!v || !converged) continue;
 
         // Below the first of these a gap is noise, and the others keep a quotient in range.
-        const f64 least_gap = fmax(EPS * EPS * core_peak, fmax(0x1p-900 * peak, 0x1p-1000));
+        const Real least_gap = fmax(EPS * EPS * core_peak, fmax(FAINT * peak, LEAST_GAP));
         BY_LANES(k, 0, n) substitute(a, k, ends, least_gap);
         team_sync();
         BY_LANES(i, 0, n)

@@ -8,12 +8,12 @@ BATCHED_KERNEL(batched_eigh, R *w, T *v, u32 *failed) {
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);
-    f64 *diagonal = room.vector<f64>(n);
+    Real *diagonal = room.vector<Real>(n);
     int *order = room.vector<int>(n);
     Rotation *rotations = room.vector<Rotation>(2 * n + 2);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, rows, n) a(i, j) = i < n ? hermitian(x, strides, item, i, j) : number(i - n == j);
-        const int exponent = normalize(a, n, n);
+        const int exponent = normalize(a, n, n, NORM_EXPONENT);
         BY_THREADS(j, n) diagonal[j] = real(a(j, j));
         bool moved = true;
         for (int sweep = 0; sweep < MAX_SWEEPS && moved; sweep++) {
@@ -24,9 +24,9 @@ BATCHED_KERNEL(batched_eigh, R *w, T *v, u32 *failed) {
                     const Pair pair(n, round, seat);
                     Rotation rotation = {number(0), 0, 0};
                     if (pair.q < n) {
-                        const f64 alpha = diagonal[pair.p], beta = diagonal[pair.q];
+                        const Real alpha = diagonal[pair.p], beta = diagonal[pair.q];
                         const S gamma = a(pair.p, pair.q);
-                        const f64 bound = TOLERANCE * TOLERANCE * fabs(alpha * beta);
+                        const Real bound = TOLERANCE * TOLERANCE * fabs(alpha * beta);
                         team_sync();
                         if (squared(gamma) > fmax(bound, NEGLIGIBLE * NEGLIGIBLE)) {
                             rotation = diagonalizing(alpha, beta, gamma);

@@ -25,9 +25,9 @@ GK_FN void triangularize(A a, int m, int n, S *taus) {
         __syncthreads();
         if (TEAM == 0) {
             const S head = a(j, j);
-            const f64 tail = column_sum(j + 1, m, [&](int i) { return squared(a(i, j)); });
-            const f64 total = squared(head) + tail, beta = -copysign(sqrt(total), real(head));
-            const bool is_done = (tail == 0 && imag(head) == 0) || total < 0x1p-900;
+            const Real tail = column_sum(j + 1, m, [&](int i) { return squared(a(i, j)); });
+            const Real total = squared(head) + tail, beta = -copysign(sqrt(total), real(head));
+            const bool is_done = (tail == 0 && imag(head) == 0) || total < FAINT;
             const S factor = is_done ? number(0) : number(1) / (head - number(beta));
             team_sync();
             BY_LANES(i, j + 1, m) a(i, j) = a(i, j) * factor;

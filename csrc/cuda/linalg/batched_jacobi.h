@@ -7,9 +7,11 @@
 #include "cuda/linalg/batched.h"
 
 constexpr int MAX_SWEEPS = 60;
-// What is this small beside the matrix, whose norm is about 1, is not rotated.
-constexpr f64 NEGLIGIBLE = 0x1p-75;
-constexpr f64 TOLERANCE = sizeof(R) == 4 ? 0x1p-32 : 2 * EPS;
+// The matrix gets a norm of this exponent, and what is then negligible is not rotated. The fourth
+// powers of all between are in range.
+constexpr int NORM_EXPONENT = SINGLE ? 28 : 0;
+constexpr Real NEGLIGIBLE = SINGLE ? 0x1p-18 : 0x1p-75;
+constexpr Real TOLERANCE = sizeof(R) < sizeof(Real) ? 0x1p-32 : 2 * EPS;
 
 // Pair `seat` of a round. With an odd n one pair has q == n, and rests.
 struct Pair {
@@ -26,7 +28,7 @@ struct Pair {
 // It holds 1 - cosine: a cosine that rounds to 1 would lengthen the vectors at every turn.
 struct Rotation {
     S sine;
-    f64 versine, shift;
+    Real versine, shift;
 
     __device__ void apply(S &x, S &y, S s) const {
         const S first = x, second = y;
@@ -46,16 +48,16 @@ struct Rotation {
 };
 
 // The rotation that turns [[alpha, gamma], [gamma^H, beta]] into diag(alpha - shift, beta + shift).
-GK_FN Rotation diagonalizing(f64 alpha, f64 beta, S gamma) {
-    const f64 half = (beta - alpha) / 2, size = squared(gamma);
-    const f64 ratio = 1 / (half + copysign(sqrt(half * half + size), half));
-    const f64 cosine = rsqrt(1 + size * ratio * ratio);
+GK_FN Rotation diagonalizing(Real alpha, Real beta, S gamma) {
+    const Real half = (beta - alpha) / 2, size = squared(gamma);
+    const Real ratio = 1 / (half + copysign(sqrt(half * half + size), half));
+    const Real cosine = rsqrt(1 + size * ratio * ratio);
     const S sine = gamma * (ratio * cosine);
     return {sine, squared(sine) / (1 + cosine), size * ratio};
 }
 
 // Sets order[k] to the index of the k-th least of sign * keys, for k < n, and to k up to `end`.
-GK_FN void sort_indices(int *order, const f64 *keys, f64 sign, int n, int end) {
+GK_FN void sort_indices(int *order, const Real *keys, Real sign, int n, int end) {
     BY_THREADS(j, end) order[j] = j;
     __syncthreads();
     BY_THREADS(j, n) {

@@ -15,7 +15,7 @@ BATCHED_KERNEL(batched_qr, T *q, T *r, int k) {
         BY_ELEMENTS(i, j, m, n) a(i, j) = widen(x[strides(item, i, j)]);
         __syncthreads();
         BY_TEAMS(j, 0, n) {
-            f64 peak = 0;
+            Real peak = 0;
             BY_LANES(i, 0, m) peak = fmax(peak, fmax(fabs(real(a(i, j))), fabs(imag(a(i, j)))));
             const int exponent = exponent_of(team_max(peak));
             BY_LANES(i, 0, m) a(i, j) = scaled(a(i, j), -exponent);

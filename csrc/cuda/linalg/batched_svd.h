@@ -15,8 +15,8 @@ GK_FN bool is_usual(Matrix a, int m, int n) {
     bool is_large = false, is_notable = false;
     __syncthreads();
     BY_ELEMENTS(i, j, m, n) {
-        is_large |= !(rough(a(i, j)) <= 0x1p40);
-        is_notable |= rough(a(i, j)) >= 0x1p-40;
+        is_large |= !(rough(a(i, j)) <= 0x1p40f);
+        is_notable |= rough(a(i, j)) >= 0x1p-40f;
     }
     return !__syncthreads_or(is_large) && __syncthreads_or(is_notable);
 }
@@ -30,16 +30,16 @@ BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u32 *failed, int k, int is_unchec
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, width);
     S *taus = room.vector<S>(width);
-    f64 *norms = room.vector<f64>(width);
+    Real *norms = room.vector<Real>(width);
     int *order = room.vector<int>(width);
-    const f64 tolerance = TOLERANCE * TOLERANCE * (m + 4);
+    const Real tolerance = TOLERANCE * TOLERANCE * (m + 4);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, rows, n) a(i, j) = i < m ? widen(x[strides(item, i, j)]) : number(i - m == j);
         if (is_unchecked && !is_usual(a, m, n)) {
             if (THREAD == 0) *failed = 1;
             continue;
         }
-        const int exponent = normalize(a, m, n);
+        const int exponent = normalize(a, m, n, NORM_EXPONENT);
         bool moved = true;
         for (int sweep = 0; sweep < MAX_SWEEPS && moved; sweep++) {
             moved = false;
@@ -47,7 +47,7 @@ BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u32 *failed, int k, int is_unchec
                 BY_TEAMS(seat, 0, (n + 1) / 2) {
                     const Pair pair(n, round, seat);
                     if (pair.q == n) continue;
-                    f64 alpha = 0, beta = 0;
+                    Real alpha = 0, beta = 0;
                     S gamma = number(0);
                     BY_LANES(i, 0, m) {
                         const S left = a(i, pair.p), right = a(i, pair.q);
@@ -64,7 +64,7 @@ BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u32 *failed, int k, int is_unchec
         }
         if (THREAD == 0 && moved) *failed = 1;
         BY_TEAMS(j, 0, n) {
-            const f64 sum = column_sum(0, m, [&](int i) { return squared(a(i, j)); });
+            const Real sum = column_sum(0, m, [&](int i) { return squared(a(i, j)); });
             if (LANE == 0) norms[j] = sqrt(sum);
         }
         sort_indices(order, norms, -1, n, width);
@@ -74,7 +74,7 @@ BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u32 *failed, int k, int is_unchec
         const Reordered sorted = {a, order};
         BY_ELEMENTS(j, i, n, n) vh[(item * n + j) * n + i] = narrow(conjugate(sorted(m + i, j)));
         triangularize(sorted, m, n, taus);
-        f64 *signs = norms;
+        Real *signs = norms;
         BY_THREADS(j, k) signs[j] = j < n && real(sorted(j, j)) < 0 ? -1 : 1;
         expand(sorted, m, n, k, taus);
         BY_ELEMENTS(i, j, m, k) u[(item * m + i) * k + j] = narrow(sorted(i, j) * signs[j]);

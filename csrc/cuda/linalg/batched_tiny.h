@@ -70,7 +70,7 @@ GK_KERNEL(GK_THREADS) tiny_cholesky(i64 count, const T *x, Strides strides, T *o
     EACH(i, 0, ORDER) EACH(j, 0, ORDER) a[i][j] = j <= i ? widen(x[strides(item, i, j)]) : number(0);
     bool definite = true;
     EACH(j, 0, ORDER) {
-        const f64 pivot = real(a[j][j]), root = sqrt(pivot);
+        const Real pivot = real(a[j][j]), root = sqrt(pivot);
         definite &= pivot > 0;
         a[j][j] = number(root);
         EACH(i, j + 1, ORDER) a[i][j] = a[i][j] / root;

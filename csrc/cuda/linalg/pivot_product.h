@@ -16,15 +16,15 @@ struct Determinant {
     }
     // Without `logarithm`, `out` gets the determinant; with it, the sign.
     __device__ void store(T *out, R *logarithm, i64 item) const {
-        const f64 size = magnitude(fraction);
+        const Real size = magnitude(fraction);
         if (size == 0)
             out[item] = narrow(number(0));
         else if (!logarithm)
             out[item] = narrow(scaled(fraction, exponent));
         else
-            out[item] = narrow(isinf(size) && !COMPLEX ? number(copysign(1.0, real(fraction))) : fraction / size);
+            out[item] = narrow(isinf(size) && !COMPLEX ? number(copysign(Real(1), real(fraction))) : fraction / size);
         if (!logarithm) return;
-        const bool fits = abs(exponent) < 1000;
-        logarithm[item] = fits ? log(ldexp(size, exponent)) : log(size) + exponent * 0.6931471805599453;
+        const bool fits = abs(exponent) < (SINGLE ? 100 : 1000);
+        logarithm[item] = fits ? log(ldexp(size, exponent)) : log(size) + exponent * Real(0.6931471805599453);
     }
 };

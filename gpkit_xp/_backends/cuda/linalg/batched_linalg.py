@@ -29,7 +29,7 @@ LINE_FIELDS = 4  # of batched_balance.h
 
 
 class Room(NamedTuple):
-    """What a block holds, in double-precision elements: a matrix and some vectors."""
+    """What a block holds, in elements of the working dtype: a matrix and some vectors."""
 
     rows: int
     columns: int
@@ -45,20 +45,27 @@ def _pitch(rows: int) -> int:
     return rows | 1
 
 
-def element_defines(dtype: DType) -> dict[str, object]:
-    """Return the macros by which batched.h knows the dtype."""
+def is_single(backend: KernelBackend, dtype: DType) -> bool:
+    """Whether the kernels work on `dtype` in single precision, which they do if double is slow."""
+    return dtype not in dtypes.DOUBLE and not backend.tuning.has_fast_float64
+
+
+def element_defines(dtype: DType, single: bool) -> dict[str, object]:
+    """Return the macros by which batched.h knows the dtype and the precision."""
     real = dtypes.real_of(dtype)
-    return {"T": dtypes.c_type(dtype), "R": dtypes.c_type(real), "COMPLEX": dtype.kind == "c"}
+    types = {"T": dtypes.c_type(dtype), "R": dtypes.c_type(real)}
+    return {**types, "COMPLEX": dtype.kind == "c", "SINGLE": single}
 
 
-def variant_of(file: str, dtype: DType, spills: bool = False) -> Variant:
+def variant_of(file: str, dtype: DType, single: bool = False, spills: bool = False) -> Variant:
     """Return csrc/cuda/linalg/batched_<file>.h."""
     path = f"cuda/linalg/batched_{file}.h"
-    return variant(path, "", OPTIONS, **element_defines(dtype), SPILL=spills)
+    return variant(path, "", OPTIONS, **element_defines(dtype, single), SPILL=spills)
 
 
 def variants(backend: KernelBackend, dtype: DType, spills: bool = False) -> Iterator[Variant]:
     """Yield what factors matrices of `dtype`: those that fit shared memory, or those that spill."""
+    single = is_single(backend, dtype)
     files = ["solve", "svd", "cholesky", "qr", "determinant"]
     if dtype == dtypes.float64:
         files.append("gram")
@@ -66,10 +73,10 @@ def variants(backend: KernelBackend, dtype: DType, spills: bool = False) -> Iter
         files.append("eig")
     if not spills:
         files += ["eigh", "balance"]
-    if not spills and dtype.kind == "f":
+    if not spills and not single and dtype.kind == "f":
         files += ["tridiagonalize", "eigenpairs"]
     for file in files:
-        yield variant_of(file, dtype, spills)
+        yield variant_of(file, dtype, single, spills)
 
 
 def raise_if_set(failed: PinnedFlag, message: str) -> None:
@@ -81,10 +88,6 @@ def raise_if_set(failed: PinnedFlag, message: str) -> None:
 def packed_strides(x: View) -> bytes:
     """Return the `Strides` of batched.h."""
     return struct.pack("3q", *x.strides)
-
-
-def _wide(dtype: DType) -> DType:
-    return dtypes.complex128 if dtype.kind == "c" else dtypes.float64
 
 
 def _team_shape(
@@ -142,7 +145,7 @@ class BatchedLinalg:
         tuning, units = self.backend.tuning.batched, self.backend.compute_units
         batch, n, _ = a.shape
         width = min(k, max(n, tuning.solve_share))
-        spare_columns = self._shared // _wide(a.dtype).itemsize // _pitch(n) - n
+        spare_columns = self._shared // self._working(a.dtype).itemsize // _pitch(n) - n
         if spare_columns >= min(k, tuning.solve_least_share):
             width = min(width, spare_columns)
         if batch * ceil_div(k, tuning.solve_least_share) <= units:
@@ -203,8 +206,9 @@ class BatchedLinalg:
         batch, n, _ = a.shape
         crowded = batch > self.backend.compute_units
         least = tuning.least_tridiagonal_crowded if crowded else tuning.least_tridiagonal
-        in_range = a.dtype.kind == "f" and least <= n <= SIDE
-        if in_range and (found := self._eigh_by_tridiagonal(a, vectors)):
+        # In single precision that route could seldom tell the vectors apart.
+        is_precise = self._working(a.dtype) == dtypes.float64
+        if is_precise and least <= n <= SIDE and (found := self._eigh_by_tridiagonal(a, vectors)):
             return found
         room = Room(2 * n if vectors else n, n, 4 * n + 2)
         # The library has a routine for stacks, so here their length is no reason to stay.
@@ -219,12 +223,14 @@ class BatchedLinalg:
 
     def eig(self, a: View, vectors: bool) -> tuple[View, ...] | None:
         batch, n, _ = a.shape
-        room = Room(2 * n if vectors else n, n, 2 * n)
         is_real = a.dtype.kind == "f"
-        if self._is_lone(a) or not self._takes(a, room, dtypes.complex128):
+        dtype = dtypes.complex_of(a.dtype) if is_real else a.dtype
+        lines = n * LINE_FIELDS * dtypes.int32.itemsize // self._working(dtype).itemsize
+        room = Room(2 * n if vectors else n, n, lines + n)
+        if self._is_lone(a) or not self._takes(a, room, dtype):
             return None
         if is_real:
-            a = self.backend.clone(a, dtypes.complex_of(a.dtype))
+            a = self.backend.clone(a, dtype)
         w = self.backend.empty((batch, n), a.dtype)
         v = self.backend.empty(a.shape, a.dtype) if vectors else None
         failed = new_flag(self.backend)
@@ -295,8 +301,13 @@ class BatchedLinalg:
         tuning = self.backend.tuning.batched
         return a.shape[0] <= tuning.few_matrices and a.shape[2] > tuning.max_lone_order
 
+    def _working(self, dtype: DType) -> DType:
+        if is_single(self.backend, dtype):
+            return dtype
+        return dtypes.complex128 if dtype.kind == "c" else dtypes.float64
+
     def _fits(self, a: View, room: Room, dtype: DType | None = None) -> bool:
-        return room.size * (dtype or _wide(a.dtype)).itemsize <= self._shared
+        return room.size * self._working(dtype or a.dtype).itemsize <= self._shared
 
     def _takes(self, a: View, room: Room, dtype: DType | None = None) -> bool:
         tuning = self.backend.tuning.batched
@@ -322,22 +333,23 @@ class BatchedLinalg:
         tuning = backend.tuning.batched
         batch, m, n = a.shape
         count = count or batch
-        wide, size = _wide(a.dtype), room.size
+        working, size = self._working(a.dtype), room.size
         spills = not self._fits(a, room)
         kernel = backend.plan_for(self._kernel, file, name, a.dtype, spills)
         crowded = count > tuning.crowded_per_unit * backend.compute_units
         block = _team_shape(tuning, m, room, teams, crowded)
         blocks = min(count, backend.compute_units * (1 if spills else tuning.max_groups_per_unit))
         layout = packed_strides(a), np.int32(m).tobytes(), np.int32(n).tobytes()
-        shared = 0 if spills else size * wide.itemsize
+        shared = 0 if spills else size * working.itemsize
 
         def run(a: View, args: tuple[object, ...]) -> None:
-            spill = backend.empty((blocks, size), wide) if spills else None
+            spill = backend.empty((blocks, size), working) if spills else None
             kernel(blocks, block, spill, size, count, a, *layout, *args, shared=shared)
 
         return run
 
     def _kernel(self, file: str, name: str, dtype: DType, spills: bool) -> Kernel:
-        kernel = self.backend.kernel_of(variant_of(file, dtype, spills), name)
+        source = variant_of(file, dtype, is_single(self.backend, dtype), spills)
+        kernel = self.backend.kernel_of(source, name)
         self.backend.allow_shared(kernel, self._shared)
         return kernel

@@ -12,13 +12,14 @@ from ...._spec.shapes import ceil_div
 from ...gpu.backend import KernelBackend
 from ..backend import CudaBackend
 from ..flags import new_flag
-from .batched_linalg import OPTIONS, element_defines, packed_strides, raise_if_set
+from .batched_linalg import OPTIONS, element_defines, is_single, packed_strides, raise_if_set
 
 
 @cache
-def variant_of(dtype: DType, order: int) -> Variant:
+def variant_of(dtype: DType, single: bool, order: int) -> Variant:
     """Return the kernels for matrices of this dtype and order."""
-    return variant("cuda/linalg/batched_tiny.h", "", OPTIONS, **element_defines(dtype), ORDER=order)
+    defines = element_defines(dtype, single)
+    return variant("cuda/linalg/batched_tiny.h", "", OPTIONS, **defines, ORDER=order)
 
 
 def largest_order(backend: KernelBackend, dtype: DType) -> int:
@@ -30,7 +31,7 @@ def largest_order(backend: KernelBackend, dtype: DType) -> int:
 def variants(backend: KernelBackend, dtype: DType) -> Iterator[Variant]:
     """Yield what factors tiny matrices of `dtype`."""
     for order in range(1, largest_order(backend, dtype) + 1):
-        yield variant_of(dtype, order)
+        yield variant_of(dtype, is_single(backend, dtype), order)
 
 
 class TinyLinalg:
@@ -70,4 +71,6 @@ class TinyLinalg:
         kernel(groups, threads, count, a, packed_strides(a), *args)
 
     def _kernel(self, name: str, dtype: DType, order: int) -> Kernel:
-        return self.backend.kernel_of(variant_of(dtype, order), name)
+        return self.backend.kernel_of(
+            variant_of(dtype, is_single(self.backend, dtype), order), name
+        )
