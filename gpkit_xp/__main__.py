@@ -8,6 +8,7 @@ import contextlib
 import os
 import platform
 import re
+import signal
 import sys
 import time
 import warnings
@@ -92,6 +93,11 @@ def _describe_cache() -> str:
 
 
 def _faults(device: str) -> Iterator[str]:
+    try:
+        get_backend(device)
+    except DeviceError as error:
+        yield str(error)
+        return
     matrix = np.random.default_rng(0).random((33, 33), np.float32) + 9 * np.eye(33, dtype="f4")
     for name, check in _CHECKS.items():
         try:
@@ -105,6 +111,15 @@ def _faults(device: str) -> Iterator[str]:
 
 def _section(title: str, *lines: str) -> None:
     print(title, *lines, sep="\n  ", flush=True)
+
+
+def _device(name: str) -> str:
+    try:
+        return str(xp.extensions.Device(name))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected cpu, cuda, cuda:N, opencl or opencl:N, got {name!r}"
+        ) from None
 
 
 def _capability(name: str) -> tuple[int, int]:
@@ -139,7 +154,10 @@ def _warm(devices: list[str], capabilities: list[tuple[int, int]]) -> None:
     if not backends:
         default = get_backend()
         if default.kind == "cpu" and not os.environ.get("GPKIT_DEVICE"):
-            raise DeviceError("there is no usable GPU; name an architecture, as in --arch sm_90")
+            raise DeviceError(
+                "cuda is not usable here; name a device, as in --warm opencl, "
+                "or an architecture, as in --warm --arch sm_90"
+            )
         backends[str(default.device)] = default
     for name, backend in backends.items():
         if isinstance(backend, KernelBackend):
@@ -178,7 +196,7 @@ def main() -> int:
     parser.add_argument(
         "devices",
         nargs="*",
-        type=xp.extensions.Device,
+        type=_device,
         help="what to check (by default, all) or to warm (by default, the default device)",
     )
     parser.add_argument("--warm", action="store_true", help="build kernels into the cache")
@@ -190,7 +208,7 @@ def main() -> int:
         help="warm for this NVIDIA architecture, such as sm_90, without a GPU (may be repeated)",
     )
     options = parser.parse_args()
-    devices = [str(device) for device in options.devices]
+    devices = options.devices
     if not options.warm:
         if options.arch:
             parser.error("--arch needs --warm")
@@ -201,6 +219,8 @@ def main() -> int:
         parser.exit(1, f"the kernel cache cannot be used: {error}; set GPKIT_CACHE_DIR\n")
     except (DeviceError, ValueError) as error:
         parser.exit(1, f"{error}\n")
+    except KeyboardInterrupt:
+        parser.exit(128 + signal.SIGINT, "\nstopped; --warm will go on from here\n")
     return 0
 
 
