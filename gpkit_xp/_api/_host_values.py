@@ -1,34 +1,64 @@
 """Reads the host arrays, columns and tables of other libraries. No missing value gets a number."""
 
+import sys
 from numbers import Complex, Integral, Number, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._spec import dtypes
+from .._spec import dtypes, host_maths
 from .._spec.dtypes import DType
 from ._checks import refuse_masked
 
 # These mark a column or a table, which gives NumPy its nulls as NaN or as objects.
 _TABLE_METHODS = ("isna", "isnull", "__arrow_c_array__", "__arrow_c_stream__")
 _NULL_TYPES = ("NoneType", "NAType")  # by name, so that pandas need not be imported
+_EXACT_IN_FLOAT64 = 2**53
 
 
 def host_values(obj: Any, dtype: DType | None, copy: bool | None) -> NDArray[Any]:
     """Return `obj`, which NumPy takes for an array, as a plain one that can be cast to `dtype`."""
     if type(obj) is np.ndarray:
         return obj
+    obj = _showing_gaps(obj)
     values: NDArray[Any] = np.array(obj, copy=False if copy is False else None, subok=True)
     refuse_masked("asarray", values)
     values = np.asarray(values)
     if values.dtype == object and copy is not False and not isinstance(obj, np.ndarray):
         values = _numbers(obj, values, dtype)
-    needs_every_value = dtype is not None and dtype.kind in "biu"
-    may_hold_nulls = values.dtype.kind in "fc" and _is_table(obj)
-    if needs_every_value and may_hold_nulls and np.isnan(values).any():
+    if dtype is None or dtype.kind not in "biu":
+        return values
+    if values.dtype.kind not in "fc" or not _is_table(obj):
+        return values
+    if np.isnan(values).any():
         raise _missing(obj, dtype)
+    if values.dtype == dtypes.float64 and dtype.itemsize == 8 and copy is not False:
+        return _with_every_digit(obj, values, dtype)
     return values
+
+
+def _showing_gaps(obj: Any) -> Any:
+    """Return `obj`, or an equal of it if its `__array__` would give numbers for missing values."""
+    if (dask := sys.modules.get("dask.array")) and isinstance(obj, dask.Array):
+        return obj.compute()
+    if arrow := sys.modules.get("pyarrow"):
+        if isinstance(obj, arrow.ChunkedArray) and arrow.types.is_dictionary(obj.type):
+            return obj.cast(obj.type.value_type)
+        if isinstance(obj, arrow.Table) and obj.num_columns:
+            return arrow.table(list(map(_showing_gaps, obj.columns)), obj.column_names)
+    return obj
+
+
+def _with_every_digit(table: Any, rounded: NDArray[Any], dtype: DType) -> NDArray[Any]:
+    """Return `table` as 64-bit integers. Beside floats, NumPy has `rounded` its long ones."""
+    integers = host_maths.convert(rounded, dtype)
+    is_long = np.abs(rounded) >= _EXACT_IN_FLOAT64
+    if is_long.any():
+        limits = np.iinfo(dtype)
+        numbers = np.asarray(table, object)[is_long]
+        integers[is_long] = [int(min(max(x, limits.min), limits.max)) for x in numbers]
+    return integers
 
 
 def _is_table(obj: object) -> bool:
@@ -40,6 +70,7 @@ def _numbers(obj: Any, objects: NDArray[Any], dtype: DType | None) -> NDArray[An
     kinds = set(map(type, objects.flat))
     nulls = {kind for kind in kinds if kind.__name__ in _NULL_TYPES}
     numbers = {kind for kind in kinds if issubclass(kind, Number | np.bool_)}
+    numbers.discard(np.timedelta64)  # NumPy derives it from its integers
     if others := kinds - nulls - numbers:
         names = ", ".join(sorted(kind.__name__ for kind in others))
         raise TypeError(f"asarray: the elements must be booleans or numbers, got {names}")

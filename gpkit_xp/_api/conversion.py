@@ -33,6 +33,7 @@ _WITHOUT_MEMORY = (list, tuple, range, np.generic, *_SCALAR_TYPES)
 _SURELY_FITS = 1 << 20
 _RAGGED = "asarray: the nested sequences must form a rectangular array, but their lengths differ"
 _JOIN = "make each entry an array, and join each list with xp.stack"
+_FROM_OBJECTS = "; if they are numbers or None, pass numpy.asarray(obj, float)"
 _TOO_DEEP = (
     f"asarray: an array has at most {MAX_NDIM} axes, "
     "but the sequence is nested deeper or contains itself"
@@ -142,8 +143,10 @@ def _from_host(
 ) -> Array:
     native = values.dtype if values.dtype.isnative else values.dtype.newbyteorder("=")
     if dtypes.code_of(native) < 0 and (dtype is None or native.kind not in "fc"):
+        cure = _FROM_OBJECTS if native.kind == "O" else ""
         raise TypeError(
-            f"asarray: the elements must be booleans or numbers of a standard dtype, got {native}"
+            "asarray: the elements must be booleans or numbers of a standard dtype, "
+            f"got {native}{cure}"
         )
     if dtype is None:
         if not backend.supports(native):

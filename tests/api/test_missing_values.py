@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,6 +39,7 @@ WAYS_IN = {
     "__array__": lambda m: xp.asarray(Variable(m)),
     "__array__ without a copy": lambda m: xp.asarray(Variable(m), copy=False),
     "__array__ in a list": lambda m: xp.asarray([Variable(m)]),
+    "chunks of Dask": lambda m: xp.asarray(da.from_array(m, 1)),
     "from_dlpack": xp.from_dlpack,
     "full": lambda m: xp.full(2, element(m)),
     "full_like": lambda m: xp.full_like(xp.ones(2), element(m)),
@@ -61,6 +63,10 @@ def arrow():
     return pytest.importorskip("pyarrow")
 
 
+def categories():
+    return arrow().chunked_array([[1, None]]).dictionary_encode()
+
+
 # Each holds a 1 and a null.
 COLUMNS = {
     "Int64": lambda: pd.Series([1, None], dtype="Int64"),
@@ -75,6 +81,8 @@ COLUMNS = {
     "Arrow integers": lambda: arrow().array([1, None]),
     "Arrow booleans": lambda: arrow().chunked_array([[True], [None]]),
     "Arrow table": lambda: arrow().table({"a": [1, None]}),
+    "Arrow categories": categories,
+    "Arrow table of categories": lambda: arrow().table({"a": categories()}),
 }
 
 
@@ -118,3 +126,22 @@ def test_a_table_of_objects_loses_nothing(device):
     ]:
         with pytest.raises(error, match=cause):
             xp.asarray(beside_a_flag(value), dtype=xp.int64)
+
+
+@pytest.mark.parametrize("dtype", [xp.int64, xp.uint64], ids=str)
+def test_long_integers_beside_floats_keep_every_digit(device, dtype):
+    ids = [2**53 - 1, 2**53 + 1, 2**63 - 1]
+    columns = {"id": ids, "size": [2.5, 2.0**60, np.inf]}
+    expected = np.array([ids, [2, 2**60, np.iinfo(dtype).max]], dtype).T
+    frame = pd.DataFrame(columns)
+    for table in (frame, frame.assign(flag=True), arrow().table(columns)):
+        same(xp.asarray(table, dtype=dtype)[:, :2], expected)
+
+
+def test_objects_outside_a_table_are_refused_with_a_cure(device):
+    for values in ([1, None], np.array([True, None], object)):
+        with pytest.raises(TypeError, match=r"pass numpy\.asarray\(obj, float\)"):
+            xp.asarray(values, dtype=xp.float32)
+        same(xp.asarray(np.asarray(values, float)), [1, np.nan])
+    with pytest.raises(TypeError, match="got timedelta64"):
+        xp.asarray(pd.Series([np.timedelta64("NaT", "s"), 1.0], dtype=object), dtype=xp.float32)
