@@ -99,3 +99,10 @@ def test_diff_of_order_zero_or_beyond_the_length(device):
     ]:
         with pytest.raises(error, match=r"^diff: "):
             call()
+
+
+@pytest.mark.parametrize("value", [1.1e200, 1.6e308])
+def test_a_huge_constant_has_no_variance(device, value):
+    x = dev(np.full((20, 3), value))
+    same(xp.var(x, axis=0), np.zeros(3))
+    same(xp.std(x), 0.0)

@@ -71,7 +71,11 @@ def _scaled(name: str, x: NDArray[Any], axes: tuple[int, ...], correction: float
             np.copyto(part, np.ldexp(spare, 64), where=~np.isfinite(part))
         return plain
     exponents = _exponents(np.max(np.abs(x), axis=axes, keepdims=True))
-    result = _plain(name, _times_power_of_two(x, -exponents), axes, correction)
+    scaled = _times_power_of_two(x, -exponents)
+    if name != "norm":
+        # Scaled back, the rounding of the mean alone could give a constant an infinite variance.
+        scaled -= np.max(scaled, axis=axes, keepdims=True)
+    result = _plain(name, scaled, axes, correction)
     return _times_power_of_two(result, exponents * (2 if name == "var" else 1))
 
 
