@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._runtime import trace
 from .._runtime.backend import Backend
@@ -56,11 +56,16 @@ class Report:
     def __init__(self) -> None:
         self.steps, self.seconds = [], []
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.seconds = [0.0] * len(state["steps"])  # release 0.1.0 kept no times
+        vars(self).update(state)
+
     @property
     def lines(self) -> list[Line]:
         """The totals by source line, most costly first."""
         totals: dict[str, Line] = {}
-        for step, seconds in zip(self.steps, self.seconds, strict=True):
+        # Inside the block, another thread may be adding a step.
+        for step, seconds in zip(self.steps, self.seconds, strict=False):
             _, time, count, nbytes = totals.get(step.location, Line("", 0.0, 0, 0))
             total = Line(step.location, time + seconds, count + 1, nbytes + step.nbytes)
             totals[step.location] = total
@@ -113,6 +118,7 @@ class _Recorder:
         self._begun: dict[int, tuple[Backend, Event]] = {}  # by thread
         self._timed: list[tuple[int, Event, Event]] = []
         self._lock = threading.RLock()
+        self._has_ended = False
 
     def begin(self, backend: Backend) -> None:
         thread = threading.get_ident()
@@ -126,12 +132,16 @@ class _Recorder:
         step = Step(*record._replace(location=record.location or trace.caller()))
         backend, start = self._begun.pop(thread, (None, None))
         with self._lock:
+            if self._has_ended:  # another thread was in the middle of this step
+                return
             if backend is not None and start is not None:
                 self._timed.append((len(self.report.steps), start, _mark(backend)))
             self.report.seconds.append(0.0)
             self.report.steps.append(step)
 
     def read_times(self) -> None:
+        with self._lock:
+            self._has_ended = True
         for at, start, stop in self._timed:
             stop.wait()
             self.report.seconds[at] = start.milliseconds_until(stop) / 1e3

@@ -6,11 +6,12 @@ an `__exit__` included, and the thread would then stay inside the block.
 
 from cpython.pythread cimport PyThread_get_thread_ident
 
-from contextlib import ContextDecorator
+from contextlib import ContextDecorator, suppress
 
 from .._backends import backends_in_use, get_backend, override
 from .._core import flush
 from .._runtime import host_copies, trace
+from .._spec.errors import DeviceError
 
 
 cdef class QueueScope:
@@ -113,6 +114,9 @@ class RecordingScope(ContextDecorator):
             trace.listeners.remove(recorder)
         if kind is None:
             recorder.read_times()
+        elif issubclass(kind, Exception):  # Ctrl-C does not wait for the device
+            with suppress(DeviceError):
+                recorder.read_times()
 
 
 cdef _flush_all():

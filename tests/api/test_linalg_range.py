@@ -64,6 +64,18 @@ def test_qr_is_accurate_column_by_column(device, shape, dtype):
         assert_near(wide(q) @ (r / scales), wide(a), dtype, exponent)
 
 
+@pytest.mark.devices("cpu", "opencl")
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_qr_of_columns_whose_norm_only_just_fits(device, dtype):
+    a = normal((2, 9, 3), dtype)
+    a /= np.linalg.norm(a, axis=1, keepdims=True)
+    top = np.finfo(dtype).max * 0.99
+    scales = np.array([top, 1, top], a.real.dtype)
+    q, r = results(xp.linalg.qr, a * scales)
+    assert_orthonormal(q, "Q")
+    assert_near(wide(q) @ (r / scales.astype(np.longdouble)).astype(dtype), wide(a), dtype, "QR")
+
+
 @every_dtype
 def test_small_values_survive_beside_a_large_one(device, dtype):
     top = np.finfo(dtype).maxexp

@@ -10,6 +10,7 @@ from ..._runtime.backend import Backend
 from ..._runtime.primitives.sampling import ATTEMPTS, Draw, Law, Sampling
 from ..._runtime.view import View
 from ..._spec.shapes import ceil_div
+from .hosted import report
 from .rejection import TRIES
 
 _LOW = 0xFFFFFFFF
@@ -57,18 +58,23 @@ def _high_product(words: NDArray[Any], span: int) -> Any:
 
 class HostSampling(Sampling[Backend]):
     def uniform(self, out: View, draw: Draw) -> None:
+        self.backend.calling()
         for piece, words in _float_words(out, draw):
             piece[:] = _unit(words, out.dtype)[: piece.size]
+        report("uniform", out)
 
     def normal(self, out: View, draw: Draw) -> None:
+        self.backend.calling()
         for piece, words in _float_words(out, draw):
             positive = np.ldexp(words[0::2].astype(out.dtype) + 0.5, -8 * out.itemsize)
             radius = np.sqrt(-2 * np.log(positive))
             angle = 2 * np.pi * _unit(words[1::2], out.dtype).astype(np.float64)
             pairs = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
             piece[:] = pairs.reshape(-1)[: piece.size]
+        report("normal", out)
 
     def integers(self, out: View, draw: Draw, low: int, span: int) -> None:
+        self.backend.calling()
         for piece, blocks in _chunks(out, 2):
             words = philox(draw.seed, blocks, draw.number).view("<u8")
             for attempt in range(1, ATTEMPTS):
@@ -78,8 +84,10 @@ class HostSampling(Sampling[Backend]):
                 again = philox(draw.seed, blocks[rows], draw.number | attempt << 56).view("<u8")
                 words[rows, lanes] = again[np.arange(rows.size), lanes]
             piece[:] = (_high_product(words.reshape(-1), span) + low % 2**64)[: piece.size]
+        report("integers", out)
 
     def by_rejection(self, law: Law, out: View, draw: Draw, parameters: Sequence[View]) -> None:
+        self.backend.calling()
         given = [np.broadcast_to(view.numpy().reshape(-1), out.size) for view in parameters]
         for piece, blocks in _chunks(out, 1):
             start = int(blocks[0])
@@ -92,3 +100,4 @@ class HostSampling(Sampling[Backend]):
                 blocks = blocks[~passed]
                 if not blocks.size:
                     break
+        report("by_rejection", out, *parameters)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..._runtime.backend import Backend
 from ..._runtime.primitives.scans import Scans, accumulator
 from ..._runtime.view import View
+from .hosted import report
 
 # A running float sum stalls once it dwarfs its terms, so longer ones are made in blocks.
 _BLOCK = 4096
@@ -19,11 +20,13 @@ class HostScans(Scans[Backend]):
             source = self.backend.clone(source, out.dtype)
         dtype = accumulator(out.dtype)
         wide = out if dtype == out.dtype else self.backend.empty(out.shape, dtype)
+        self.backend.calling()
         with np.errstate(all="ignore"):
             if op == "add" and dtype.kind in "fc":
                 _sum_in_blocks(wide.numpy(), source.numpy())
             else:
                 getattr(np, op).accumulate(source.numpy(), 1, dtype, wide.numpy())
+        report("scan", source, wide)
         if wide is not out:
             self.backend.copy(out, wide)
 

@@ -5,6 +5,7 @@ import numpy as np
 from ..._runtime.backend import Backend
 from ..._runtime.primitives.selection import Selection, Tally
 from ..._runtime.view import View
+from .hosted import on_host, report
 
 
 class HostSelection(Selection[Backend]):
@@ -12,10 +13,15 @@ class HostSelection(Selection[Backend]):
         return Tally(int(np.count_nonzero(mask.numpy())))
 
     def positions(self, mask: View, tally: Tally | None = None) -> View:
-        return self.backend.from_numpy(np.flatnonzero(mask.numpy()).astype(np.int64, copy=False))
+        return on_host(self.backend, "nonzero", np.flatnonzero, mask)[0]
 
     def select(self, source: View, mask: View, tally: Tally | None = None) -> View:
-        return self.backend.from_numpy(source.numpy()[mask.numpy()])
+        self.backend.calling()
+        chosen = source.numpy()[mask.numpy()]
+        report("select", mask, chosen, chosen)
+        return self.backend.from_numpy(chosen)
 
     def place(self, target: View, mask: View, values: View, tally: Tally) -> None:
+        self.backend.calling()
         target.numpy()[mask.numpy()] = values.numpy()
+        report("place", mask, values, values)
