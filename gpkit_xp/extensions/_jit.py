@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from .._backends.cuda.custom import Loaded
 
 __all__ = ["jit"]
+
+# A kernel that release 0.1.0 pickled names this module first, and then that one.
+sys.modules["gpkit_xp._kernels.signature"] = signature
 
 _Extents: TypeAlias = int | Sequence[int]
 
@@ -101,6 +105,9 @@ class CustomKernel:
 
     def __repr__(self) -> str:
         return f"<kernel {self.__name__}({', '.join(self._labels)})>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return jit, (self._source, self.__name__, self._options)
 
     def _build(self, arch: str) -> tuple[bytes, Signature]:
         from .._backends.cuda import custom

@@ -1,8 +1,11 @@
 """Custom kernels. Compiling and checking arguments need NVRTC but no GPU."""
 
+import pickle
+
 import numpy as np
 import pytest
 from helpers import dev, same
+from processes import run
 
 import gpkit_xp as xp
 from gpkit_xp import extensions as ext
@@ -179,3 +182,16 @@ def test_launch_geometry_and_its_limits(device):
         kernel(x, out.to_device("cpu"), n)
     kernel(x, out, n, grid=(1, 1), block=(32, 4), shared_memory=4 * n)
     same(out, np.arange(n)[::-1], np.int32)
+
+
+def test_a_kernel_pickles_as_its_source():
+    kernel = ext.jit(SCALE.replace("float factor", "FACTOR factor"), "scale", ["-DFACTOR=float"])
+    stored = pickle.dumps(kernel)
+    assert len(stored) < len(SCALE) + 200
+    assert repr(pickle.loads(stored)) == "<kernel scale(x, factor, n)>"
+
+
+def test_the_classes_in_a_kernel_of_the_first_release_are_found():
+    names = b"(cgpkit_xp.extensions._jit\nCustomKernel\ncgpkit_xp._kernels.signature\nParameter\nt."
+    found = run(f"import pickle; print(*(kind.__name__ for kind in pickle.loads({names})))")
+    assert found.split() == ["CustomKernel", "Parameter"]
