@@ -1,14 +1,16 @@
 """Checkpoints in the safetensors format."""
 
+import contextlib
 import math
 import os
+import stat
 from collections.abc import Mapping
 from types import ModuleType
 from typing import BinaryIO
 
 import numpy as np
 
-from .._api._checks import require_array, require_dtype
+from .._api._checks import require_array, require_dtype, require_shape
 from .._backends import Device, get_backend
 from .._core import Array, BaseArray, unwrap, wrap
 from .._runtime.backend import Backend
@@ -38,7 +40,7 @@ def _library(name: str) -> ModuleType:
     return safetensors
 
 
-def _contents(path: str, backend: Backend) -> list[tuple[str, DType, list[int]]]:
+def _contents(path: str, backend: Backend) -> list[tuple[str, DType, tuple[int, ...]]]:
     """Check the file. Return the key, dtype and shape of each tensor, in the order of the data."""
     name = "load_safetensors"
     safetensors = _library(name)
@@ -55,11 +57,13 @@ def _contents(path: str, backend: Backend) -> list[tuple[str, DType, list[int]]]
         if code not in _DTYPE_NAMES:
             raise TypeError(f"{name}: {key!r} in {path!r} is {code}, a dtype that gpkit_xp lacks")
         dtype = require_dtype(f"{name}: {key!r}", dtypes.from_name(_DTYPE_NAMES[code]), backend)
-        contents.append((key, dtype, tensor.get_shape()))
+        extents = tuple(tensor.get_shape())
+        shape = require_shape(f"{name}: {key!r} in {path!r}", extents, dtype.itemsize)
+        contents.append((key, dtype, shape))
     return contents
 
 
-def _read(file: BinaryIO, dtype: DType, shape: list[int], backend: Backend) -> Array:
+def _read(file: BinaryIO, dtype: DType, shape: tuple[int, ...], backend: Backend) -> Array:
     data = np.fromfile(file, np.uint8, math.prod(shape) * dtype.itemsize)
     values = data != 0 if dtype == dtypes.bool_ else data.view(dtype)
     return wrap(backend.from_numpy(values.reshape(shape)))
@@ -83,6 +87,17 @@ def load_safetensors(
         return {key: _read(file, dtype, shape, backend) for key, dtype, shape in contents}
 
 
+def _permissions(path: str) -> int:
+    """Return those of the file at `path`, or else those that a new file would get there."""
+    if os.path.isfile(path):
+        return stat.S_IMODE(os.stat(path).st_mode)
+    # The umask cannot be read without changing it for every thread.
+    probe = os.path.join(os.path.dirname(path), f".tmp{os.urandom(8).hex()}")
+    with open(probe, "xb") as file:
+        os.unlink(probe)
+        return stat.S_IMODE(os.fstat(file.fileno()).st_mode)
+
+
 def save_safetensors(
     arrays: Mapping[str, BaseArray],
     path: str | os.PathLike[str],
@@ -93,12 +108,14 @@ def save_safetensors(
     """Write `arrays` to a safetensors file under their names, with `metadata` in its header.
 
     They may have any strides and devices, and any dtype but complex128, which the format lacks. A
-    file at `path` is replaced only once the new one is whole.
+    file at `path` is replaced only once the new one is whole, and keeps its permissions.
     """
     name = "save_safetensors"
     safetensors = _library(name)
     if not isinstance(arrays, Mapping):
         raise TypeError(f"{name}: arrays must map names to arrays, got {type(arrays).__name__}")
+    if not isinstance(metadata, Mapping | None):
+        raise TypeError(f"{name}: metadata must map strings to strings, got {metadata!r}")
     path = os.fsdecode(path)
     notes = dict(metadata or {})
     for text in (*arrays, *notes, *notes.values()):
@@ -116,6 +133,10 @@ def save_safetensors(
             )
     on_host = {key: to_numpy(x) for key, x in strict.items()}
     try:
+        permissions = _permissions(path)
         safetensors.numpy.save_file(on_host, path, notes or None)
-    except safetensors.SafetensorError as error:
+    except (OSError, safetensors.SafetensorError) as error:
         raise OSError(f"{name}: cannot write {path!r}: {error}") from error
+    # The library lets only the owner read its file. Some file systems have no permissions.
+    with contextlib.suppress(OSError):
+        os.chmod(path, permissions)

@@ -1,6 +1,7 @@
 """load_safetensors and save_safetensors, against files that are put together byte by byte."""
 
 import json
+import os
 import sys
 
 import numpy as np
@@ -124,6 +125,7 @@ def test_a_refused_save_keeps_the_old_file(device, path):
         (TypeError, "must map names to arrays, got list", [x], None),
         (TypeError, "must be strings, got 1", {1: x}, None),
         (TypeError, "must be strings, got 3", {"x": x}, {"epoch": 3}),
+        (TypeError, "metadata must map strings", {"x": x}, "pt"),
         (ValueError, "reserves the name", {"__metadata__": x}, None),
         (TypeError, r"arrays\['x'\] must be a gpkit_xp array", {"x": np.ones(2)}, None),
         (TypeError, "no complex128, the dtype of 'z'", {"x": x, "z": x * 1j}, None),
@@ -133,3 +135,25 @@ def test_a_refused_save_keeps_the_old_file(device, path):
     assert path.read_bytes() == WHOLE
     with pytest.raises(OSError, match="save_safetensors: cannot write"):
         ext.save_safetensors({"x": x}, path.parent / "absent" / path.name)
+
+
+@on_cpu
+@pytest.mark.parametrize("shape", [[0, 2**62], [1] * 64 + [0]], ids=["too large", "too deep"])
+def test_a_shape_that_no_array_can_have_is_named(device, path, shape):
+    path.write_bytes(file_of({"w": ("F32", shape, b"")}))
+    with pytest.raises(ValueError, match=r"load_safetensors: 'w' in .*model\.safetensors"):
+        ext.load_safetensors(path)
+
+
+@on_cpu
+def test_a_saved_file_has_the_permissions_of_any_other(device, path):
+    previous = os.umask(0o027)
+    try:
+        ext.save_safetensors({"x": xp.ones(2)}, path)
+    finally:
+        os.umask(previous)
+    assert path.stat().st_mode & 0o777 == 0o640
+    path.chmod(0o664)
+    ext.save_safetensors({"x": xp.ones(3)}, path)
+    assert path.stat().st_mode & 0o777 == 0o664
+    assert list(path.parent.iterdir()) == [path]
