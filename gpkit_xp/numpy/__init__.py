@@ -46,10 +46,11 @@ _opt_einsum.register()
 
 # Submodules, and where each is imported from on its first use.
 _LOADED_ON_USE = {
+    "emath": "numpy.lib.scimath",
     "extensions": "gpkit_xp.extensions",
     "special": "gpkit_xp.numpy.special",
     "random": "gpkit_xp.numpy.random",
-    "testing": "numpy.testing",
+    "testing": "gpkit_xp.numpy.testing",
     "typing": "numpy.typing",
 }
 

@@ -7,6 +7,7 @@ from ._loops cimport Loops, operand_of
 from ._ndarray cimport ndarray, show, show_result
 
 import functools
+import inspect
 
 import numpy as np
 
@@ -38,6 +39,11 @@ cdef class QuickCall:
         assign_view(target, view)
         return out
 
+    def _apply_row(self, a, b=None):
+        """Return the result if one op gives it for these arrays and scalars, or else None."""
+        cdef View view = None if self.loops is None else self.loops.apply(a, b)
+        return None if view is None else show_result(view)
+
 
 def compute(unsigned char row, dtype, a, b=None, c=None):
     """Apply an op to arrays and Python scalars, which it first converts to `dtype`."""
@@ -64,11 +70,13 @@ def left_to_wrappers(function):
 
     That method keeps the labels, and may skip missing values.
     """
-    theirs = getattr(np, function.__name__)
+    dispatching = getattr(np, function.__name__)
+    plain = inspect.unwrap(dispatching)  # an operand of ours would send the other one back here
 
     @functools.wraps(function)
     def call(*args, **options):
-        is_wrapper = args and type(args[0]) is not ndarray and has_own_ufuncs(args[0])
-        return (theirs if is_wrapper else function)(*args, **options)
+        if not args or type(args[0]) is ndarray or not has_own_ufuncs(args[0]):
+            return function(*args, **options)
+        return (dispatching if hasattr(args[0], "__array_function__") else plain)(*args, **options)
 
     return call

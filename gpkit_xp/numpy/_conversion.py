@@ -1,5 +1,6 @@
 """From anything that NumPy takes for an array to an `ndarray`, and from one dtype to another."""
 
+import math
 import warnings
 from collections import deque
 from typing import Any, TypeAlias
@@ -17,7 +18,7 @@ from .._spec.dtypes import DType
 from .._spec.ops import OP
 from .._spec.shapes import MAX_NDIM
 from ._ndarray import from_strict, ndarray, to_strict
-from ._promotion import as_dtype, available, common_dtype
+from ._promotion import UnsupportedDataError, as_dtype, available, common_dtype
 
 __all__ = [
     "array", "asanyarray", "asarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray",
@@ -72,7 +73,10 @@ def asarray(
             dtype = available(values.dtype, get_backend(device))
         if isinstance(a, np.generic) and values is not a and _is_exact_number(values, dtype):
             values, dtype = values.item(), as_dtype(values.dtype)  # a fill needs no upload
-        x = from_strict(conversion.asarray(values, dtype=dtype, device=device, copy=copy))
+        try:
+            x = from_strict(conversion.asarray(values, dtype=dtype, device=device, copy=copy))
+        except TypeError as error:
+            raise UnsupportedDataError(*error.args) from None
     return x if order is None else _in_order(x, order, copy)
 
 
@@ -116,6 +120,8 @@ def _as_numbers(a: Any, dtype: DType | None, copy: bool | None) -> Any:
         if isinstance(a, list | tuple) and _holds_columns(a):
             return a
         return np.asarray(a, dtype if dtype is None or dtype.isbuiltin == 1 else None)
+    if a is None and dtype in dtypes.FLOATING:
+        return math.nan
     if type(a) is int and dtype is None and a >> 63 == 1:
         return np.asarray(a)
     if type(a) is np.ndarray and dtype is not None and copy is not False:

@@ -96,7 +96,9 @@ __all__ = [
 
 
 def _dtype_of(given: Any) -> DType:
-    return as_dtype(given.dtype if isinstance(given, BaseArray | np.ndarray | generic) else given)
+    if isinstance(given, BaseArray | np.ndarray | generic):
+        given = given.dtype
+    return _promotion.native(given) if isinstance(given, np.dtype) else as_dtype(given)
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:

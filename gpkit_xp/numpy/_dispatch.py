@@ -1,5 +1,6 @@
 """How NumPy's own functions reach ours, and the way by the host for those that we lack."""
 
+import contextlib
 import sys
 import warnings
 from collections.abc import Callable, Collection
@@ -13,6 +14,8 @@ from .._spec import dtypes
 from .._spec.errors import HostCopyWarning
 from ._arguments import asarray, ndarray
 from ._calls import has_own_ufuncs
+from ._conversion import first_array_in
+from ._promotion import UnsupportedDataError
 
 _MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.lib.stride_tricks")
 _USUAL = frozenset([ndarray, int, float, np.int32, np.int64, np.float32, np.float64, np.complex128])
@@ -44,16 +47,23 @@ def _is_special(x: object) -> bool:
     return False
 
 
+def _is_pandas(x: object) -> bool:
+    """Whether `x` is a column, a table or an index. Its ufuncs refuse arrays of other libraries."""
+    return hasattr(type(x), "__pandas_priority__")
+
+
 def array_ufunc(x: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     function = _our_ufunc(ufunc, method)
     if function and not options and _USUAL.issuperset(map(type, inputs)):
         return function(*inputs)  # as for a NumPy scalar times an array
     outs = options.get("out", ())
-    if any(map(has_own_ufuncs, (*inputs, *outs))):
+    wrappers = list(filter(has_own_ufuncs, (*inputs, *outs)))
+    if not all(map(_is_pandas, wrappers)):
         return NotImplemented
     name = ufunc.__name__
     written = (*outs, *inputs[: method == "at"])
-    if function is None or _is_special(inputs) or any(type(to) is np.ndarray for to in written):
+    writes_to_host = any(type(to) is np.ndarray for to in written)
+    if function is None or wrappers or _is_special(inputs) or writes_to_host:
         label = name if method == "__call__" else f"{name}.{method}"
         return compute_on_host(x, label, getattr(ufunc, method), inputs, options, written)
     if len(outs) == 1:
@@ -68,17 +78,15 @@ def array_function(
         return NotImplemented
     ours = _ours(function.__module__, function.__name__)
     out = options.get("out")
-    if (
-        ours in (None, function)
-        or _is_special([*args, *options.values()])
-        or _writes_to_host(function, args, out)
-    ):
-        name = f"{function.__module__}.{function.__name__}"
-        return compute_on_host(x, name, function, args, options, (out,))
-    result = ours(*args, **options)
-    # A creation function comes here by its `like=`, which NumPy does not pass on.
-    is_new = type(result) is ndarray and not _holds_arrays([*args, *options.values()])
-    return result.to_device(x.device) if is_new else result
+    given = [*args, *options.values()]
+    if not (ours in (None, function) or _is_special(given) or _writes_to_host(function, args, out)):
+        with contextlib.suppress(UnsupportedDataError):
+            result = ours(*args, **options)
+            # A creation function comes here by its `like=`, which NumPy does not pass on.
+            is_new = type(result) is ndarray and first_array_in(given) is None
+            return result.to_device(x.device) if is_new else result
+    name = f"{function.__module__}.{function.__name__}"
+    return compute_on_host(x, name, function, args, options, (out,))
 
 
 def _writes_to_host(function: Any, args: Any, out: Any) -> bool:
@@ -86,18 +94,14 @@ def _writes_to_host(function: Any, args: Any, out: Any) -> bool:
     return isinstance(args[0] if function in writers and args else out, np.ndarray)
 
 
-def _holds_arrays(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(_holds_arrays, value))
-    return isinstance(value, BaseArray)
-
-
-def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """Apply `function` to all that lies in nested lists and tuples."""
+def mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply `function` to all that lies in nested lists, tuples and dictionaries."""
+    if type(value) is dict:
+        return {key: mapped(function, entry) for key, entry in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_mapped(function, entry) for entry in value)
+        return type(value)(mapped(function, entry) for entry in value)
     if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make(_mapped(function, entry) for entry in value)
+        return value._make(mapped(function, entry) for entry in value)
     return function(value)
 
 
@@ -133,9 +137,8 @@ def compute_on_host(
         uploaded = asarray(value, device=x.device, copy=True)
         return uploaded[()] if isinstance(value, np.generic) else uploaded
 
-    options = {key: _mapped(download, value) for key, value in options.items()}
-    result = function(*_mapped(download, tuple(args)), **options)
+    result = function(*mapped(download, tuple(args)), **mapped(download, options))
     for to in written:
         if isinstance(to, BaseArray):
             asarray(to)[...] = downloads[id(to)]
-    return _mapped(upload, result)
+    return mapped(upload, result)

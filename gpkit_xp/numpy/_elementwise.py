@@ -25,6 +25,7 @@ from ._arguments import (
     promoted_dtype,
 )
 from ._calls import compute, left_to_wrappers, quick_where
+from ._data_types import isscalar
 from ._ndarray import forbid_writing, from_view
 
 __all__ = [
@@ -114,20 +115,25 @@ def _part(x: ndarray, which: int) -> ndarray:
     return from_view(pairs)[..., which]
 
 
+def _like(given: ArrayLike, part: ndarray) -> ndarray:
+    """Return `part` as a scalar if `given` is one."""
+    return as_result(part) if part.ndim == 0 and isscalar(given) else part
+
+
 def real(val: ArrayLike) -> ndarray:
     """Return a view of the real parts."""
     x = asarray(val)
-    return _part(x, 0) if x.dtype.kind == "c" else x
+    return _like(val, _part(x, 0) if x.dtype.kind == "c" else x)
 
 
 def imag(val: ArrayLike) -> ndarray:
     """Return a view of the imaginary parts; of a real array, read-only zeros."""
     x = asarray(val)
     if x.dtype.kind == "c":
-        return _part(x, 1)
+        return _like(val, _part(x, 1))
     zeros = from_view(unwrap(beside(x, 0, x.dtype)).broadcast(x.shape)).__copy__()
     forbid_writing(zeros)
-    return zeros
+    return _like(val, zeros)
 
 
 def angle(z: ArrayLike, deg: bool = False) -> ndarray:
@@ -182,13 +188,13 @@ def nan_to_num(
     """Replace NaN, and the infinities; by default with 0, and the largest finite values."""
     result = asarray(x, copy=True if copy else None)
     if result.dtype.kind in "biu":
-        return result
+        return result if result.ndim else result[()]
     largest = finfo(result.dtype).max
     above, below = largest if posinf is None else posinf, -largest if neginf is None else neginf
     for part in (real(result), imag(result)) if result.dtype.kind == "c" else (result,):
         bounded = where(part == math.inf, above, where(part == -math.inf, below, part))
         part[...] = where(ufuncs.isnan(part), nan, bounded)
-    return result
+    return result if result.ndim else result[()]
 
 
 def isclose(

@@ -1,7 +1,7 @@
 """Coordinates of grids, and arrays that are spelled as an index."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .._api.indexing import coordinates
@@ -23,6 +23,7 @@ from ._arguments import (
     to_strict,
 )
 from ._conversion import read_order
+from ._data_types import iscomplexobj
 from ._indexing import in_range, integers_for, nonzero
 from ._joining import concatenate, stack
 from ._making import arange, empty, linspace
@@ -57,14 +58,14 @@ def meshgrid(
 
 
 def indices(
-    dimensions: Sequence[int],
+    dimensions: Iterable[int],
     dtype: DTypeLike = int,
     sparse: bool = False,
     *,
     device: DeviceLike = None,
 ) -> Any:
     """Return the index along each axis at every point of a grid, stacked unless `sparse`."""
-    vectors = [asarray(arange(n, device=device), dtype) for n in as_integers(dimensions)]
+    vectors = [asarray(arange(n, device=device), dtype) for n in dimensions]
     grids = _each_on_its_axis(vectors)
     if sparse:
         return grids
@@ -129,7 +130,7 @@ def ravel_multi_index(
 def _values_of(key: slice, device: DeviceLike = None) -> ndarray:
     """Return the range that a slice spells. An imaginary step counts points, up to the stop."""
     start, step = 0 if key.start is None else key.start, 1 if key.step is None else key.step
-    if isinstance(step, complex):
+    if iscomplexobj(step):
         points: ndarray = linspace(start, key.stop, int(abs(step)), device=device)
         return points
     return arange(start, key.stop, step, device=device)

@@ -10,7 +10,7 @@ from .._spec import dtypes
 from ._arguments import ArrayLike, DeviceLike, asarray, ndarray
 from ._conversion import first_array_in
 from ._making import backend_for
-from ._promotion import available
+from ._promotion import available, native
 
 __all__ = [
     "bartlett", "blackman", "frombuffer", "fromfile", "fromiter", "genfromtxt", "hamming",
@@ -21,7 +21,7 @@ __all__ = [
 def _uploading(function: Any) -> Callable[..., ndarray]:
     def upload(*args: Any, device: DeviceLike = None, **options: Any) -> ndarray:
         values, backend = function(*args, **options), backend_for(device)
-        return asarray(values, available(values.dtype, backend), device=backend.device)
+        return asarray(values, available(native(values.dtype), backend), device=backend.device)
 
     upload.__name__ = upload.__qualname__ = function.__name__
     upload.__doc__ = f"Return what `numpy.{function.__name__}` does, on `device`."

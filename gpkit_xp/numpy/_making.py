@@ -31,7 +31,7 @@ from ._arguments import (
 )
 from ._conversion import read_order
 from ._elementwise import where
-from ._promotion import available, common_dtype
+from ._promotion import available, common_dtype, native
 from ._shaping import broadcast_to, moveaxis, ndim
 
 __all__ = [
@@ -70,7 +70,8 @@ def _new_like(
     name: str, value: Any, a: ArrayLike, dtype: DTypeLike, order: Any, shape: Any, device: Any
 ) -> ndarray:
     x = a if isinstance(a, (BaseArray, np.ndarray)) else asarray(a, device=device)
-    dtype, shape = x.dtype if dtype is None else dtype, x.shape if shape is None else shape
+    dtype = native(x.dtype) if dtype is None else dtype
+    shape = x.shape if shape is None else shape
     return _new(name, value, shape, dtype, order, backend_for(device, x))
 
 

@@ -92,6 +92,13 @@ cdef object power(ndarray x, object exponent):
     return operate(POWER, x, exponent)
 
 
+cdef inline BaseArray as_real(ndarray x):
+    """Return `x`, or with NumPy's warning the real part of a complex scalar."""
+    if x.is_scalar and is_complex(x.view.code):
+        return methods.asarray(x, x.real.dtype)
+    return x
+
+
 cdef inline tuple as_parts(object key):
     return <tuple>key if type(key) is tuple else tuple(key) if isinstance(key, tuple) else (key,)
 
@@ -197,6 +204,12 @@ cdef class ndarray(BaseArray):
                 "Use a.any() or a.all()"
             )
         return bool(item(show(self.view.reshaped(0, NULL)) if self.view.ndim else self, "bool"))
+
+    def __int__(self):
+        return int(item(as_real(self), "int"))
+
+    def __float__(self):
+        return float(item(as_real(self), "float"))
 
     def __hash__(self):
         if not self.is_scalar:

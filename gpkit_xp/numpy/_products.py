@@ -15,6 +15,8 @@ from ._arguments import (
     promoted,
     to_strict,
 )
+from ._joining import concatenate
+from ._making import zeros_like
 from ._matmul import dot, tensordot
 from ._shaping import moveaxis, ravel
 
@@ -60,12 +62,22 @@ def cross(
     axisc: int = -1,
     axis: int | None = None,
 ) -> ndarray:
-    """Return the cross products of the 3-element vectors along `axisa` and `axisb`."""
+    """Return the cross products of the vectors along `axisa` and `axisb`.
+
+    A vector of 2 elements lies in the plane. Of two such, only the last component is returned.
+    """
     if axis is not None:
         axisa = axisb = axisc = axis
     first, second = promoted(*as_arrays(a, b))
-    operands = to_strict(moveaxis(first, axisa, -1)), to_strict(moveaxis(second, axisb, -1))
-    return moveaxis(from_strict(vectors.cross(*operands)), -1, axisc)
+    first, second = moveaxis(first, axisa, -1), moveaxis(second, axisb, -1)
+    if first.shape[-1] == second.shape[-1] == 2:
+        return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
+    return moveaxis(from_strict(vectors.cross(_in_space(first), _in_space(second))), -1, axisc)
+
+
+def _in_space(x: ndarray) -> Any:
+    """Return vectors as a strict array, with a third component of 0 if they have two."""
+    return to_strict(concatenate([x, zeros_like(x[..., :1])], -1) if x.shape[-1] == 2 else x)
 
 
 def trace(

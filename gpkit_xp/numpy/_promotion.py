@@ -26,6 +26,10 @@ _HASHABLE = (type, np.dtype, str)
 _SINGLE = {dtypes.float64: dtypes.float32, dtypes.complex128: dtypes.complex64}
 
 
+class UnsupportedDataError(TypeError):
+    """Values or a dtype that only a NumPy array can hold."""
+
+
 def as_dtype(dtype: Any) -> DType:
     """Return the dtype that a dtype object, a scalar type or a name stands for."""
     return _known_dtype(dtype) if isinstance(dtype, _HASHABLE) else _find_dtype(dtype)
@@ -35,16 +39,26 @@ def _find_dtype(dtype: Any) -> DType:
     if isinstance(dtype, str) and dtype in dtypes.NAMES:
         return dtypes.from_name(dtype)
     given = np.dtype(dtype)
-    code = dtypes.code_of(given if given.isnative else given.newbyteorder("="))
+    code = dtypes.code_of(given.newbyteorder("="))
     if code < 0:
-        raise TypeError(
+        raise UnsupportedDataError(
             f"gpkit_xp.numpy has booleans, and numbers of up to double precision, but not the "
             f"dtype {given}; keep such data in a NumPy array"
+        )
+    if not given.isnative:
+        raise UnsupportedDataError(
+            f"an array of gpkit_xp.numpy has the byte order of the machine, so it cannot be "
+            f"{given.str}; convert on the host, as in x.get().astype({given.str!r})"
         )
     return dtypes.from_code(code)
 
 
 _known_dtype = lru_cache(maxsize=256, typed=True)(_find_dtype)
+
+
+def native(dtype: DType) -> DType:
+    """Return the dtype that host data of `dtype`, in either byte order, has once it is uploaded."""
+    return as_dtype(dtype if dtype.isnative else dtype.newbyteorder("="))
 
 
 def available(dtype: DType, backend: Backend) -> DType:

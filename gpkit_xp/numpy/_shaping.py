@@ -22,8 +22,9 @@ from ._arguments import (
     ndarray,
     to_strict,
 )
+from ._calls import left_to_wrappers
 from ._conversion import first_array_in, read_order
-from ._ndarray import from_view
+from ._ndarray import from_view, is_scalar
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes",
@@ -72,6 +73,7 @@ def ravel(a: ArrayLike, order: str | None = "C") -> ndarray:
     return reshape(x, (x.size,), copy=not unwrap(x).is_contiguous)
 
 
+@left_to_wrappers
 def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> ndarray:
     """Return a view whose axis `i` is axis `axes[i]` of `a`; by default, in reverse order."""
     if axes is None:
@@ -115,6 +117,7 @@ def expand_dims(a: ArrayLike, axis: Shape) -> ndarray:
     return from_strict(manipulation.expand_dims(to_strict(a), as_integers(axis)))
 
 
+@left_to_wrappers
 def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
     """Return a view of `a` without the given axes of size 1; by default, without all of those."""
     x = to_strict(a)
@@ -124,8 +127,9 @@ def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
 
 
 def _each_with(keys: Sequence[Any], values: Sequence[ArrayLike]) -> Any:
-    """Index each array that has few axes by the key for that number."""
-    results = [x[keys[x.ndim]] if x.ndim < len(keys) else x for x in as_arrays(*values)]
+    """Index each array that has few axes by the key for that number. A scalar is copied first."""
+    arrays = [x.__copy__() if is_scalar(x) else x for x in as_arrays(*values)]
+    results = [x[keys[x.ndim]] if x.ndim < len(keys) else x for x in arrays]
     return results[0] if len(results) == 1 else tuple(results)
 
 

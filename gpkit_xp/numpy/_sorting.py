@@ -15,6 +15,7 @@ from ._arguments import (
     promoted,
     to_strict,
 )
+from ._joining import concatenate, roll
 from ._shaping import ravel
 from ._subscripts import as_index
 
@@ -83,11 +84,23 @@ def sort_complex(a: ArrayLike) -> ndarray:
     return asarray(x, dtypes.complex64 if is_single else dtypes.complex128)
 
 
+def complex_ranks(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
+    """Return integers that compare as the complex elements of both arrays do. NaNs all differ."""
+    joined = concatenate([a, b], None)
+    order = argsort(joined)
+    ordered = joined[order]
+    is_new = ordered != roll(ordered, 1)
+    ranks = is_new.cumsum()[argsort(order)]
+    return ranks[: a.size].reshape(a.shape), ranks[a.size :].reshape(b.shape)
+
+
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: Any = "left", sorter: ArrayLike = None
 ) -> ndarray:
     """Return where each value of `v` goes in the ascending vector `a` to keep it sorted."""
     ordered, values = promoted(*as_arrays(a, v))
+    if ordered.dtype.kind == "c":
+        ordered, values = complex_ranks(ordered, values)
     order = None if sorter is None else to_strict(as_index(ordered, sorter))
     found = searching.searchsorted(_orderable(ordered), _orderable(values), side=side, sorter=order)
     return as_result(found)

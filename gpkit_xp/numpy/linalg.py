@@ -363,7 +363,10 @@ def _chain_product(chain: list[ndarray]) -> ndarray:
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Return the cross products of the 3-element vectors along `axis`."""
-    return _products.cross(x1, x2, axis=axis)
+    a, b = as_arrays(x1, x2)
+    if any(moveaxis(x, axis, 0).shape[0] != 3 for x in (a, b)):
+        raise ValueError(f"cross: axis {axis} must have 3 elements, got {a.shape} and {b.shape}")
+    return _products.cross(a, b, axis=axis)
 
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> ndarray:

@@ -126,6 +126,26 @@ def test_results_go_into_a_data_frame(device):
 
 
 @wide
+@pytest.mark.filterwarnings("ignore:.*on the host")
+def test_pandas_objects_meet_our_arrays_in_functions(device):
+    def program(np_):
+        x, column = np_.arange(3.0), pd.Series([4.0, 1, 0], list("abc"))
+        table = column.to_frame("v")
+        return [
+            np_.maximum(column, x),
+            np_.arctan2(x, column),
+            np_.power(column, x.sum()),
+            np_.clip(column, 0, x.max()),
+            np_.squeeze(table),
+            np_.transpose(np_.minimum(table, x[:, None])).iloc[0],
+        ]
+
+    for ours, theirs in zip(program(gnp), program(np), strict=True):
+        pd.testing.assert_series_equal(ours, theirs)
+
+
+@wide
+@pytest.mark.filterwarnings("ignore:numpy.broadcast_arrays is computed on the host")
 def test_results_go_into_plots(device):
     def drawn(np_):
         x = np_.linspace(0, 1, 32)
@@ -136,6 +156,7 @@ def test_results_go_into_plots(device):
         axes[0].axhline(np_.median(x))
         axes[1].scatter(x, x * x, c=x)
         axes[2].hist(x * x, bins=4)
+        axes[2].bar(x[:4], x[4:8], yerr=x[:4])
         axes[3].stairs(*np_.histogram(x * x, 4))
         axes[4].imshow(grid)
         axes[5].contourf(x, x, grid)

@@ -273,3 +273,61 @@ def test_what_holds_our_arrays_converts_without_a_download(device):
 
 def test_the_face_loads_only_when_it_is_imported():
     assert run("print(hasattr(xp, 'median'), 'gpkit_xp.numpy' in sys.modules)") == "False False\n"
+
+
+@on_cpu
+def test_parts_and_copies_of_a_scalar_are_scalars(device):
+    def program(np, z):
+        total = z.sum()
+        keys = {total.real: 1, total.imag: 2, total.real.imag: 3, np.nan_to_num(total.real): 4}
+        grown = np.atleast_1d(total)
+        grown *= 2
+        return keys, total, grown, np.isscalar(np.array(1j).real), float(total), int(total)
+
+    agree(program, np.array([1.5 + 2j, 3]))
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert float(ours([2 + 1j])[0]) == 2
+    refuse(lambda np: float(np.array(1j)))
+
+
+@on_cpu
+def test_none_is_nan_among_floats(device):
+    def program(np, a):
+        a[0] = a[[2]] = None
+        return np.array([a[1], None], float), np.array(None, "c8")
+
+    agree(program, sample(3))
+    refuse(lambda np, a: a.fill(None), sample(2, int))
+
+
+@on_cpu
+def test_the_other_byte_order_is_read_but_never_promised(device):
+    swapped = np.array([1, 258], np.dtype("u2").newbyteorder())
+    x = gnp.frombuffer(swapped.tobytes(), swapped.dtype)
+    assert x.tolist() == gnp.asarray(swapped).tolist() == [1, 258]
+    assert gnp.zeros_like(swapped).dtype == gnp.result_type(swapped, swapped.dtype) == x.dtype
+    for call in (x.astype, x.view, lambda dtype: gnp.array([1], dtype)):
+        with pytest.raises(TypeError, match="byte order"):
+            call(swapped.dtype)
+
+
+def test_numpys_functions_take_what_we_cannot_hold_to_the_host(device, monkeypatch):
+    monkeypatch.setattr(_dispatch, "_warned", set())
+    x = ours([1.0, -1.0])
+    with pytest.warns(xp.extensions.HostCopyWarning):
+        assert np.where(x > 0, "up", "down").tolist() == ["up", "down"]
+        assert np.broadcast_arrays(x, None)[1].tolist() == [None, None]
+        assert np.zeros_like(x, object).dtype == object
+        assert_same(gnp.emath.sqrt(x), np.array([1, 1j]))
+
+
+def test_testing_compares_our_arrays(device):
+    x = ours([1.0, 2.0])
+    for name in ("equal", "almost_equal", "allclose", "array_equal", "array_almost_equal"):
+        compare = getattr(gnp.testing, f"assert_{name}")
+        for actual, desired in ((x, x), (x, [1, 2]), (x.sum(), 3), (x * 1j, x.get() * 1j)):
+            compare(actual, desired=desired)
+            with pytest.raises(AssertionError):
+                compare(actual + 1, desired)
+    gnp.testing.assert_equal({"a": [x]}, {"a": [x.get()]})
+    assert gnp.testing.assert_raises is np.testing.assert_raises
