@@ -42,7 +42,8 @@ class _Plan(NamedTuple):
 def is_fp8_available(device: object = None) -> bool:
     """Return whether `device`, by default the default one, has tensor cores for FP8.
 
-    The FP8 functions work everywhere; without such cores `matmul_fp8` multiplies in float32.
+    The FP8 functions work everywhere. Without such cores an NVIDIA GPU multiplies the same values
+    as float16, and any other device as float32.
     """
     family = get_backend(device).find(Fp8)
     return family is not None and family.has_tensor_cores

@@ -77,9 +77,9 @@ class ufunc(QuickCall):
             operands = as_operands(*inputs, outs[0])[:-1]
         else:
             operands = as_operands(*inputs)
-        if dtype is None and casting == "same_kind":
-            if (result := self._apply_row(*operands)) is not None:
-                return self._store(result, outs[0], where)
+        is_plain = dtype is None and casting == "same_kind"
+        if is_plain and (result := self._apply_row(*operands)) is not None:
+            return self._store(result, outs[0], where)
         results = self._apply(operands, dtype, casting, outs[0])
         stored = [self._store(x, to, where, casting) for x, to in zip(results, outs, strict=True)]
         return stored[0] if self.nout == 1 else tuple(stored)

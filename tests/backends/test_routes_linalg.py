@@ -97,14 +97,26 @@ def shared_bytes():
     return get_backend(None).card.shared_bytes - STATIC_SHARED
 
 
-def require_shared(room, is_complex):
-    if room.size * (16 if is_complex else 8) > shared_bytes():
+def element_bytes(dtype, is_complex=False):
+    """What an element takes in our kernels, which work in double precision where that is fast."""
+    real_bytes = 8 if tuning().has_fast_float64 else np.finfo(dtype).bits // 8
+    return real_bytes * (2 if is_complex or dtype.kind == "c" else 1)
+
+
+def require_shared(room, dtype, is_complex=False):
+    if room.size * element_bytes(dtype, is_complex) > shared_bytes():
         pytest.skip("on this GPU, shared memory runs out before the threshold is reached")
 
 
-def largest_order(function, elements):
-    room = ROUTES[function][2]
-    return next(n for n in itertools.count(1) if room(n + 1).size > elements)
+def room_for(function, n, dtype):
+    room = ROUTES[function][2](n)
+    if function is eig and element_bytes(dtype, True) == 8:
+        return room._replace(vectors=3 * n)  # the balancing's integers take twice the room
+    return room
+
+
+def largest_order(function, dtype, elements):
+    return next(n for n in itertools.count(1) if room_for(function, n + 1, dtype).size > elements)
 
 
 # Our kernels for stacks.
@@ -172,9 +184,7 @@ def test_the_svd_of_a_few_usual_matrices_is_one_launch(device, dtype):
 @pytest.mark.parametrize("function", ROUTES)
 def test_matrices_that_outgrow_shared_memory_spill_if_they_are_many(function, dtype, lower):
     limits = lower("batched", least_spilled_matrices=5)
-    n = largest_order(
-        function, shared_bytes() // (16 if dtype.kind == "c" or function is eig else 8)
-    )
+    n = largest_order(function, dtype, shared_bytes() // element_bytes(dtype, function is eig))
     many = limits.least_spilled_matrices
     assert place(function, many - 1, n, dtype) == "shared"
     assert place(function, many - 1, n + 1, dtype) == "library"
@@ -183,8 +193,8 @@ def test_matrices_that_outgrow_shared_memory_spill_if_they_are_many(function, dt
 
 @cases(DTYPES)
 def test_very_large_matrices_do_not_spill(dtype, lower):
-    limits = lower("batched", max_spilled_elements=40_000, least_spilled_matrices=5)
-    n = largest_order(cholesky, limits.max_spilled_elements)
+    limits = lower("batched", max_spilled_elements=60_000, least_spilled_matrices=5)
+    n = largest_order(cholesky, dtype, limits.max_spilled_elements)
     assert place(cholesky, limits.least_spilled_matrices, n, dtype) == "spilled"
     assert place(cholesky, limits.least_spilled_matrices, n + 1, dtype) == "library"
 
@@ -194,7 +204,7 @@ def test_very_large_matrices_do_not_spill(dtype, lower):
 def test_a_few_large_matrices_go_to_the_library(function, dtype, lower):
     limits = lower("batched", max_lone_order=12)
     few, n = limits.few_matrices, limits.max_lone_order
-    require_shared(ROUTES[function][2](n + 1), dtype.kind == "c" or function is eig)
+    require_shared(room_for(function, n + 1, dtype), dtype, function is eig)
     assert place(function, few, n, dtype) == "shared"
     assert place(function, few, n + 1, dtype) == "library"
     assert place(function, few + 1, n + 1, dtype) == "shared"
@@ -204,7 +214,7 @@ def test_a_few_large_matrices_go_to_the_library(function, dtype, lower):
 def test_very_many_right_sides_go_to_the_library(dtype, lower):
     limits = lower("batched", solve_shares_per_unit=1)
     n = limits.solve_refactored_order
-    require_shared(Room(n + 1, n + 1 + limits.solve_share), dtype.kind == "c")
+    require_shared(Room(n + 1, n + 1 + limits.solve_share), dtype)
     most = limits.solve_shares_per_unit * hardware()[0] * limits.solve_share
     assert place(solve, 1, n + 1, dtype, k=most) == "shared"
     assert place(solve, 1, n + 1, dtype, k=most + 1) == "library"
@@ -223,7 +233,8 @@ def test_a_long_stack_shares_units_and_then_groups(dtype, lower):
 
 
 @dtypes(FLOATS)
-def test_real_eigh_goes_by_jacobi_then_by_a_tridiagonal_matrix(device, dtype):
+def test_real_eigh_goes_by_jacobi_then_by_a_tridiagonal_matrix(retune, dtype):
+    retune(None, has_fast_float64=True)
     limits = tuning().batched
     units, _ = hardware()
     for batch, n in (
@@ -237,7 +248,8 @@ def test_real_eigh_goes_by_jacobi_then_by_a_tridiagonal_matrix(device, dtype):
 
 
 @cases(FLOATS, real=["float32"])
-def test_the_tridiagonal_route_has_a_bound_on_its_scratch_memory(dtype, lower):
+def test_the_tridiagonal_route_has_a_bound_on_its_scratch_memory(dtype, lower, retune):
+    retune(None, has_fast_float64=True)
     limits = lower("batched", max_tridiagonal_scratch=1 << 15)
     n = limits.least_tridiagonal_crowded
     most = limits.max_tridiagonal_scratch // ((n + 3) * SIDE)
@@ -248,7 +260,7 @@ def test_the_tridiagonal_route_has_a_bound_on_its_scratch_memory(dtype, lower):
 @cases(COMPLEX)
 def test_complex_eigh_goes_by_jacobi_then_to_the_library(dtype, lower):
     n = lower("batched", max_lone_order=12).max_lone_order
-    require_shared(Room(2 * n, n, 4 * n + 2), True)
+    require_shared(Room(2 * n, n, 4 * n + 2), dtype)
     assert eigh(5, n, dtype).first(*EIGH) == "batched_eigh"
     assert eigh(5, n + 1, dtype).first(*EIGH) == "cusolverDnXsyev_batched"
 
@@ -278,7 +290,7 @@ def test_a_few_tall_real_matrices_go_by_their_gram_matrix(dtype, lower):
 
 @dtypes(DTYPES)
 def test_qr_does_so_only_once_it_outgrows_shared_memory(device, dtype):
-    elements = shared_bytes() // (16 if dtype.kind == "c" else 8)
+    elements = shared_bytes() // element_bytes(dtype)
     m = next(m for m in itertools.count(1) if Room(m + 1, 20, 40).size > elements)
     for rows, expected in (
         (m, "batched_qr"),

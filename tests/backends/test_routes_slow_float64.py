@@ -168,6 +168,5 @@ def test_elimination_is_as_accurate_as_lapack_in_single_precision(n, dtype):
 
 @on_cuda
 def test_double_precision_stays_double():
-    assert not Route(matrices.check_qr, matrices.normal((9, 5), "float64")).macros("batched_qr")[
-        "SINGLE"
-    ]
+    route = Route(matrices.check_qr, matrices.normal((9, 5), "float64"))
+    assert not route.macros("batched_qr")["SINGLE"]

@@ -72,7 +72,9 @@ GK_FN void copy_slice(u32 address, const u8 *source, i64 pitch, u32 rows_left, i
 GK_FN u32 warp_row() { return threadIdx.x / 32 * 16 * STRIPS; }
 
 // The row in the tile of a thread's upper (0) or lower (1) sums in a strip.
-GK_FN u32 row_of(u32 strip, u32 half) { return warp_row() + strip * 16 + half * 8 + threadIdx.x % 32 / 4; }
+GK_FN u32 row_of(u32 strip, u32 half) {
+    return warp_row() + strip * 16 + half * 8 + threadIdx.x % 32 / 4;
+}
 
 // The column in the tile of sum `i` of a thread.
 GK_FN u32 column_of(u32 i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
@@ -83,14 +85,17 @@ GK_FN void multiply_slice(Sums (&totals)[STRIPS], u32 stage, const RowScales<STR
     GK_UNROLL
     for (u32 i = 0; i < 4 * STRIPS; ++i) {
         const u32 strip = i / 4, piece = i % 4, row = warp_row() + lane % 16;
-        load_squares(a[strip][piece], stage + strip * 16 * SLICE + place_of(row, 2 * piece + lane / 16));
+        const u32 place = strip * 16 * SLICE + place_of(row, 2 * piece + lane / 16);
+        load_squares(a[strip][piece], stage + place);
     }
     GK_UNROLL
     for (u32 column = 0; column < MMA_N; column += 8) {
         u32 b[2][4];
         GK_UNROLL
-        for (u32 half = 0; half < 2; ++half)
-            load_squares(b[half], stage + A_BYTES + column * SLICE + place_of(lane % 8, 4 * half + lane / 8));
+        for (u32 half = 0; half < 2; ++half) {
+            const u32 place = column * SLICE + place_of(lane % 8, 4 * half + lane / 8);
+            load_squares(b[half], stage + A_BYTES + place);
+        }
         GK_UNROLL
         for (u32 strip = 0; strip < STRIPS; ++strip) {
             f32 sums[4] = {}, *total = &totals[strip][column / 2];
@@ -168,8 +173,8 @@ GK_FN void store_tile(const Sums (&totals)[STRIPS], const Problem &p, Corner cor
         OUT *target = (OUT *)(out + corner.batch * p.out_batch + row * p.out_row) + corner.column;
         GK_UNROLL
         for (u32 i = 2 * half; i < MMA_N / 2; i += 4) {
-            if (corner.column + column_of(i) < p.n)
-                *(Pair *)(target + column_of(i)) = {narrow(totals[strip][i]), narrow(totals[strip][i + 1])};
+            const Pair pair = {narrow(totals[strip][i]), narrow(totals[strip][i + 1])};
+            if (corner.column + column_of(i) < p.n) *(Pair *)(target + column_of(i)) = pair;
         }
     }
 }
@@ -189,8 +194,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     const auto fill_stage = [&](u32 slice) {
         const u32 stage = ring + slice % STAGES * STAGE_BYTES, start = slice * SLICE;
         if (slice < slices) {
-            copy_slice<TILE_M>(stage, a + start, p.a_row, p.m - corner.row, p.k_bytes - start);
-            copy_slice<MMA_N>(stage + A_BYTES, b + start, p.b_column, p.n - corner.column, p.k_bytes - start);
+            const i32 left = p.k_bytes - start;
+            copy_slice<TILE_M>(stage, a + start, p.a_row, p.m - corner.row, left);
+            copy_slice<MMA_N>(stage + A_BYTES, b + start, p.b_column, p.n - corner.column, left);
         }
         commit_copies();
     };
@@ -214,11 +220,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     // Finish.
     if (SCALE_COLUMNS)
         combine_by_column(
-            totals, p, corner, [&](u32 column) { return __ldg(b_scales + column * p.b_scale_column); },
+            totals, p, corner,
+            [&](u32 column) { return __ldg(b_scales + column * p.b_scale_column); },
             [](f32 total, f32 scale) { return total * scale; });
 #if EPILOGUE
     combine_by_column(
-        totals, p, corner, [&](u32 column) { return widen(((const BIAS *)bias)[column * p.bias_stride]); },
+        totals, p, corner,
+        [&](u32 column) { return widen(((const BIAS *)bias)[column * p.bias_stride]); },
         [](f32 total, f32 shift) { return activate(total + shift); });
 #endif
     if (sizeof(OUT) == 1) scale_result(totals, p, corner, out_scales);

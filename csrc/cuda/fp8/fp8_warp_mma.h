@@ -44,7 +44,9 @@ GK_FN void copy_chunk(u32 address, const u8 *source, u32 length) {
 #else
     // Here the operands are our own copies, whose rows are allocated to the end of a chunk.
     uint4 chunk = length ? __ldg((const uint4 *)source) : uint4{};
-    const auto kept = [=](i32 offset) { return __funnelshift_lc(~0u, 0, 8 * max((i32)length - offset, 0)); };
+    const auto kept = [=](i32 offset) {
+        return __funnelshift_lc(~0u, 0, 8 * max((i32)length - offset, 0));
+    };
     if (length < 16) chunk.x &= kept(0), chunk.y &= kept(4), chunk.z &= kept(8), chunk.w &= kept(12);
     *(uint4 *)__cvta_shared_to_generic(address) = chunk;
 #endif

@@ -109,7 +109,8 @@ struct Schur {
                 continue;
             }
             // Wilkinson's shift, and now and then another that breaks a cycle.
-            const S offset = ++step % 10 ? offsets(last).near : S{Real(0.75), Real(0.31)} * rough(a(last, last - 1));
+            const S offset = ++step % 10 ? offsets(last).near
+                                         : S{Real(0.75), Real(0.31)} * rough(a(last, last - 1));
             const S shift = a(last, last) + offset;
             if (is_real)
                 start_double_step(first, shift);

@@ -71,6 +71,5 @@ class TinyLinalg:
         kernel(groups, threads, count, a, packed_strides(a), *args)
 
     def _kernel(self, name: str, dtype: DType, order: int) -> Kernel:
-        return self.backend.kernel_of(
-            variant_of(dtype, is_single(self.backend, dtype), order), name
-        )
+        source = variant_of(dtype, is_single(self.backend, dtype), order)
+        return self.backend.kernel_of(source, name)
