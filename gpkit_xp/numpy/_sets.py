@@ -16,7 +16,7 @@ from ._making import empty_like, full_like, ones
 from ._partitions import lexsort
 from ._reductions import count_nonzero, diff
 from ._shaping import moveaxis, ravel
-from ._sorting import complex_ranks, searchsorted, sort
+from ._sorting import searchsorted, sort
 
 __all__ = [
     "intersect1d", "isin", "setdiff1d", "setxor1d", "union1d", "unique", "unique_all",
@@ -154,8 +154,6 @@ def isin(
         found = _isin_across_signs(x, members)
         return ~found if invert else found
     x, members = promoted(x, members)
-    if x.dtype.kind == "c":
-        x, members = complex_ranks(x, members)
     if x.dtype.kind in "iu":
         return from_strict(sets.isin(to_strict(x), to_strict(members), invert=invert))
     ordered = sort(members, None)

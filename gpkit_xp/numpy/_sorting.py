@@ -84,12 +84,18 @@ def sort_complex(a: ArrayLike) -> ndarray:
     return asarray(x, dtypes.complex64 if is_single else dtypes.complex128)
 
 
-def complex_ranks(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
-    """Return integers that compare as the complex elements of both arrays do. NaNs all differ."""
+def _differs_from_previous(x: ndarray) -> ndarray:
+    """In a sorted order, one NaN ties with another."""
+    previous = roll(x, 1)
+    return (x != previous) & ~(ufuncs.isnan(x) & ufuncs.isnan(previous))
+
+
+def _complex_ranks(a: ndarray, b: ndarray) -> tuple[ndarray, ndarray]:
+    """Return integers that sort as the complex elements of both arrays do."""
     joined = concatenate([a, b], None)
     order = argsort(joined)
     ordered = joined[order]
-    is_new = ordered != roll(ordered, 1)
+    is_new = _differs_from_previous(ordered.real) | _differs_from_previous(ordered.imag)
     ranks = is_new.cumsum()[argsort(order)]
     return ranks[: a.size].reshape(a.shape), ranks[a.size :].reshape(b.shape)
 
@@ -100,7 +106,7 @@ def searchsorted(
     """Return where each value of `v` goes in the ascending vector `a` to keep it sorted."""
     ordered, values = promoted(*as_arrays(a, v))
     if ordered.dtype.kind == "c":
-        ordered, values = complex_ranks(ordered, values)
+        ordered, values = _complex_ranks(ordered, values)
     order = None if sorter is None else to_strict(as_index(ordered, sorter))
     found = searching.searchsorted(_orderable(ordered), _orderable(values), side=side, sorter=order)
     return as_result(found)

@@ -31,6 +31,15 @@ def test_cross_and_trace(device, data, layout):
         agree(name, a, offset=1)
 
 
+def test_cross_of_vectors_in_the_plane(device):
+    across, up = ours([[2, 0], [1, 2]]), ours([0, 3])
+    assert gnp.cross(across, up).tolist() == [6, 3]
+    assert gnp.cross(across, [0, 3, 1]).tolist() == [[0, -2, 6], [2, -1, 3]]
+    assert gnp.cross([0, 3, 1], across.T, axisb=0, axisc=0).tolist() == [[0, -2], [2, 1], [-6, -3]]
+    refuse("linalg.cross", sample(2), sample(2))
+    refuse("cross", sample(4), sample(3))
+
+
 @st.composite
 def contractions(draw):
     sizes = {letter: draw(st.integers(1, 3)) for letter in "abcD"} | {"e": draw(st.integers(0, 2))}

@@ -139,6 +139,8 @@ def test_coordinates_and_joined_indices(device):
         agree("meshgrid", a, b, [1], **options)
     agree("indices", (2, 3))
     agree("indices", (2, 3), float, True)
+    agree(lambda np: np.indices(iter([2, 3])))
+    agree(lambda np: np.mgrid[0 : 1 : np.complex128(5j)])
     agree("fromfunction", lambda i, j: i * j + 1, (2, 3), dtype="f4")
     agree(
         lambda np, a, b: (np.r_[a, 0, 1.5], np.r_[b, b], np.r_["0,2", a, b], np.r_["1,2,0", a, a]),

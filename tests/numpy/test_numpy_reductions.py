@@ -70,6 +70,17 @@ def test_searchsorted(device, a, v):
 
 
 @on_cpu
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted_of_complex_numbers(device, side):
+    parts = np.array([1, -np.inf, 0, np.nan, 1, 2])
+    values = np.stack(np.meshgrid(parts, parts), -1).view(complex)[..., 0]
+    a = values[:5, 1:].ravel()
+    for v in (values, 1, 1 + 0.5j, values[:0]):
+        agree("searchsorted", np.sort(a), v, side)
+    agree("searchsorted", a, values, side, np.argsort(a))
+
+
+@on_cpu
 @given(data=st.data(), layout=layouts)
 def test_products(device, data, layout):
     first = data.draw(st.sampled_from([(), (3,), (2, 3), (2, 1, 3), (0, 3)]))
