@@ -41,7 +41,8 @@ def _find_dtype(dtype: Any) -> DType:
     given = np.dtype(dtype)
     code = dtypes.code_of(given.newbyteorder("="))
     if code < 0:
-        raise UnsupportedDataError(
+        # Records get no way by the host: Dask asks for them, and stays on the device if refused.
+        raise (TypeError if given.names else UnsupportedDataError)(
             f"gpkit_xp.numpy has booleans, and numbers of up to double precision, but not the "
             f"dtype {given}; keep such data in a NumPy array"
         )
