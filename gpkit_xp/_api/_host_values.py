@@ -55,6 +55,8 @@ def _with_every_digit(table: Any, rounded: NDArray[Any], dtype: DType) -> NDArra
     integers = host_maths.convert(rounded, dtype)
     is_long = np.abs(rounded) >= _EXACT_IN_FLOAT64
     if is_long.any():
+        if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
+            table = table.astype(object)  # its __array__ would go by way of floats
         limits = np.iinfo(dtype)
         numbers = np.asarray(table, object)[is_long]
         integers[is_long] = [int(min(max(x, limits.min), limits.max)) for x in numbers]
