@@ -102,6 +102,8 @@ def on_cuda(*fields):
 
 # fmt: off
 CONVERSIONS = [
+    row("if they are numbers or None, pass numpy.asarray(obj, float)", lambda: dev([1, None]),
+        lambda: xp.asarray(np.asarray([1, None], float), dtype=xp.float32), [1, np.nan]),
     row("convert it with xp.asarray", lambda: xp.sum([1, 2]),
         lambda: xp.sum(xp.asarray([1, 2])), 3),
     row("convert it with xp.asarray", lambda: vector() + np.ones(2),
@@ -286,6 +288,8 @@ EXTENSIONS = [
 ]
 
 NUMPY = [
+    row("convert on the host, as in x.get().astype('>i4')", lambda: gnp.arange(2).astype(">i4"),
+        lambda: gnp.arange(2).get().astype(">i4"), [0, 1]),
     row("keep such data in a NumPy array", lambda: gnp.array(["a"], str),
         lambda: len(np.array(["a"], str)), 1),
     row("convert it with asarray, and keep the result", lambda: gnp.add(1, 2, out=np.zeros(1)),
@@ -343,7 +347,7 @@ REFUSALS = [*CONVERSIONS, *DTYPES, *SHAPES, *INDICES, *DEVICES, *EXTENSIONS, *NU
 ELSEWHERE = (
     # Cures that change the machine, the installation or the process.
     "check that nvidia-smi", "install ", "unset it", "update the driver", "use the opencl device",
-    "start workers with", "set GPKIT_CACHE_DIR", "upgrade gpkit-xp", "name an architecture",
+    "start workers with", "set GPKIT_CACHE_DIR", "upgrade gpkit-xp", "name a device, as in",
     # test_opencl.py has the weak devices, and test_exchange_gpu.py the other libraries.
     "use single precision", "ask for single precision", "split it", "pass x.resolve_conj()",
     "bfloat16 and FP8 need", "fill the masked elements", "pass device=",

@@ -60,7 +60,7 @@ def test_warming_needs_no_driver_and_serves_a_later_process(stub, tmp_path):
     [
         ("--warm cpu", {}, 0, "cpu has no kernels to build"),
         ("--warm", {"GPKIT_DEVICE": "cpu"}, 0, "cpu has no kernels to build"),
-        ("--warm", {"STUB_GPUS": 0}, 1, "name an architecture, as in --arch sm_90"),
+        ("--warm", {"STUB_GPUS": 0}, 1, "an architecture, as in --warm --arch sm_90"),
         ("--warm cuda:3", {}, 1, "there is no device cuda:3"),
         ("--warm", {"GPKIT_CACHE_DIR": "/dev/null"}, 1, "set GPKIT_CACHE_DIR"),
         ("--warm --arch sm_60", {}, 2, "7.5 or more, such as sm_90"),

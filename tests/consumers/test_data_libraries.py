@@ -1,5 +1,7 @@
 """xarray, opt_einsum, pandas and matplotlib on arrays of `gpkit_xp.numpy`."""
 
+import warnings
+
 import numpy as np
 import opt_einsum
 import pandas as pd
@@ -126,8 +128,9 @@ def test_results_go_into_a_data_frame(device):
 
 
 @wide
-@pytest.mark.filterwarnings("ignore:.*on the host")
 def test_pandas_objects_meet_our_arrays_in_functions(device):
+    warnings.filterwarnings("ignore", ".*on the host")
+
     def program(np_):
         x, column = np_.arange(3.0), pd.Series([4.0, 1, 0], list("abc"))
         table = column.to_frame("v")
@@ -145,8 +148,9 @@ def test_pandas_objects_meet_our_arrays_in_functions(device):
 
 
 @wide
-@pytest.mark.filterwarnings("ignore:numpy.broadcast_arrays is computed on the host")
 def test_results_go_into_plots(device):
+    warnings.filterwarnings("ignore", "numpy.broadcast_arrays is computed on the host")
+
     def drawn(np_):
         x = np_.linspace(0, 1, 32)
         grid = np_.outer(x, x * x)

@@ -73,6 +73,11 @@ def mask(x):
     return x[laid_out(x.shape[: draw.randint(1, x.ndim)], xp.bool)]
 
 
+def scan_table():
+    """Tables with some thousands of columns have a kernel of their own, and `array` draws few."""
+    return xp.cumulative_sum(laid_out((extent(1000), extent(20_000)), draw.choice(NUMERIC)), axis=0)
+
+
 def matmul():
     dtype = draw.choice(NUMERIC)
     m, k, n = draw.sample([extent(100_000), extent(150), extent(150)], 3)
@@ -116,6 +121,7 @@ CALLS = [
     *[lambda call=call: call(matrices(square=True)) for call in ON_SQUARES],
     *[lambda call=call: call(matrices(square=False)) for call in ON_MATRICES],
     *[matmul] * 3,
+    scan_table,
 ]
 
 
