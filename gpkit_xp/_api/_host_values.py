@@ -55,12 +55,19 @@ def _with_every_digit(table: Any, rounded: NDArray[Any], dtype: DType) -> NDArra
     integers = host_maths.convert(rounded, dtype)
     is_long = np.abs(rounded) >= _EXACT_IN_FLOAT64
     if is_long.any():
-        if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
-            table = table.astype(object)  # its __array__ would go by way of floats
         limits = np.iinfo(dtype)
-        numbers = np.asarray(table, object)[is_long]
+        numbers = _as_objects(table)[is_long]
         integers[is_long] = [int(min(max(x, limits.min), limits.max)) for x in numbers]
     return integers
+
+
+def _as_objects(table: Any) -> NDArray[Any]:
+    """Return the exact values of `table`. A DataFrame's `__array__` would go by way of floats."""
+    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
+        table = table.astype(object)
+    elif (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
+        table = table.rows()
+    return np.asarray(table, object)
 
 
 def _is_table(obj: object) -> bool:

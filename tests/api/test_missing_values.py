@@ -5,6 +5,7 @@ from decimal import Decimal
 import dask.array as da
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import dev, same
 
@@ -134,7 +135,7 @@ def test_long_integers_beside_floats_keep_every_digit(device, dtype):
     columns = {"id": ids, "size": [2.5, 2.0**60, np.inf]}
     expected = np.array([ids, [2, 2**60, np.iinfo(dtype).max]], dtype).T
     frame = pd.DataFrame(columns)
-    for table in (frame, frame.assign(flag=True), arrow().table(columns)):
+    for table in (frame, frame.assign(flag=True), arrow().table(columns), pl.DataFrame(columns)):
         same(xp.asarray(table, dtype=dtype)[:, :2], expected)
 
 
