@@ -1,5 +1,6 @@
 """Drivers, compilers and GPUs of different ages, with the real NVRTC and a stub driver."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,14 @@ def test_a_sample_of_the_kernels_builds_with_nvrtc_12(stub):
     built = run(code, **stub, STUB_VERSION=12000).splitlines()
     assert set(built) == {"NVRTC 12"}
     assert len(built) > 12
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="CUB's sort is built only with nvcc")
+def test_the_sort_of_cub_compiles(tmp_path):
+    """An install goes on without it if it does not, so nothing else would tell."""
+    source, compiled = ROOT / "csrc/cuda/sort/cub_sort.cu", tmp_path / "cub_sort.ptx"
+    subprocess.run(["nvcc", "-std=c++17", "--ptx", source, "-o", compiled], check=True)
+    assert "DeviceRadixSort" in compiled.read_text()
 
 
 @pytest.mark.parametrize(

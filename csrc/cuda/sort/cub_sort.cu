@@ -5,7 +5,7 @@
 // Keep:     the instantiations few. Each costs seconds of build time on every architecture, so
 //           other dtypes and descending order are encoded as unsigned keys (cub_keys.h).
 
-#include <cub/device/device_cub_sort.cuh>
+#include <cub/device/device_radix_sort.cuh>
 
 #include "cub_sort.h"
 
