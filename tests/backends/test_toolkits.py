@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from processes import OPEN_STUB, run
+from processes import OPEN_STUB, finish, run, start
 
 from gpkit_xp._backends.cuda.driver import toolkit
 
@@ -93,6 +93,24 @@ def test_a_sample_of_the_kernels_builds_with_nvrtc_12(stub):
     built = run(code, **stub, STUB_VERSION=12000).splitlines()
     assert set(built) == {"NVRTC 12"}
     assert len(built) > 12
+
+
+@needs_nvrtc_12
+@pytest.mark.parametrize(
+    "file",
+    [
+        "backends/test_algorithm_sources.py",
+        "backends/test_product_kernels.py",
+        "extensions/test_fp8.py",
+        "extensions/test_fp8_quantize.py",
+    ],
+)
+def test_the_kernels_outside_the_base_set_build_with_nvrtc_12(stub, file):
+    """Earlier releases of NVRTC refuse some C++ that the newest takes."""
+    arguments = "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "compile"
+    environment = stub | {"STUB_VERSION": 12000, "GPKIT_TEST_DEVICES": "cpu"}
+    output, _ = finish(start(*arguments, ROOT / "tests" / file, **environment))
+    assert " passed" in output
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="CUB's sort is built only with nvcc")

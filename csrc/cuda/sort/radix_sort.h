@@ -146,6 +146,15 @@ struct Shared {
     };
 };
 
+template <bool IS_WHOLE, typename Tag>
+GK_FN void store_tags(Tag *row, const Shared &shared, const u32 (&targets)[ITEMS], u32 length) {
+    GK_UNROLL
+    for (u32 k = 0; k < ITEMS; k++) {
+        const u32 place = threadIdx.x + k * THREADS;
+        if (IS_WHOLE || place < length) row[targets[k]] = shared.tags[place];
+    }
+}
+
 // In the last tile of a row, the places beyond its end count as the greatest digit.
 template <bool IS_WHOLE>
 GK_FN void sweep_tile(Shared &shared, const Pass &p, u32 row, u32 tile) {
@@ -227,15 +236,10 @@ GK_FN void sweep_tile(Shared &shared, const Pass &p, u32 row, u32 tile) {
     GK_UNROLL
     for (u32 k = 0; k < ITEMS; k++) shared.tags[places[k]] = tags[k];
     __syncthreads();
-    auto store_tags = [&](auto *row_tags) {
-        GK_UNROLL
-        for (u32 k = 0; k < ITEMS; k++) {
-            const u32 place = me + k * THREADS;
-            if (is_inside(place)) row_tags[targets[k]] = shared.tags[place];
-        }
-    };
-    if (p.out) store_tags(start_of_row((u32 *)p.tags_out, row_start));
-    else store_tags(start_of_row((i64 *)p.tags_out, row_start));
+    if (p.out)
+        store_tags<IS_WHOLE>(start_of_row((u32 *)p.tags_out, row_start), shared, targets, length);
+    else
+        store_tags<IS_WHOLE>(start_of_row((i64 *)p.tags_out, row_start), shared, targets, length);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
