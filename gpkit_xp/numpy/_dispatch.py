@@ -79,6 +79,9 @@ def array_function(
     ours = _ours(function.__module__, function.__name__)
     out = options.get("out")
     given = [*args, *options.values()]
+    if function is np.where and _has_only_numbers_of_ours(given):
+        # pandas would keep our result inside a column, as after `column.fillna(x.mean())`.
+        return function(*[asarray(a).get() if isinstance(a, BaseArray) else a for a in args])
     if not (ours in (None, function) or _is_special(given) or _writes_to_host(function, args, out)):
         with contextlib.suppress(UnsupportedDataError):
             result = ours(*args, **options)
@@ -87,6 +90,12 @@ def array_function(
             return result.to_device(x.device) if is_new else result
     name = f"{function.__module__}.{function.__name__}"
     return compute_on_host(x, name, function, args, options, (out,))
+
+
+def _has_only_numbers_of_ours(given: list[Any]) -> bool:
+    """Whether the data is in NumPy's arrays, and ours are all 0-D."""
+    has_host_data = any(isinstance(x, np.ndarray) and x.ndim for x in given)
+    return has_host_data and not any(isinstance(x, BaseArray) and x.ndim for x in given)
 
 
 def _writes_to_host(function: Any, args: Any, out: Any) -> bool:

@@ -139,11 +139,13 @@ def test_pandas_objects_meet_our_arrays_in_functions(device):
             np_.arctan2(x, column),
             np_.power(column, x.sum()),
             np_.clip(column, 0, x.max()),
+            column.mask(column > 1).fillna(x.mean()),
             np_.squeeze(table),
             np_.transpose(np_.minimum(table, x[:, None])).iloc[0],
         ]
 
     for ours, theirs in zip(program(gnp), program(np), strict=True):
+        assert type(ours.values) is np.ndarray
         pd.testing.assert_series_equal(ours, theirs)
 
 
