@@ -55,6 +55,12 @@ GK_FN void cluster_sync() {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
+// For a kernel that `starts_early`: waits until the kernel before it is done, and lets the next one
+// start. No device memory may be touched before this.
+GK_FN void follow_earlier_kernel() {
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+}
+
 // Orders this thread's ordinary writes to shared memory before later bulk copies.
 GK_FN void fence_for_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 

@@ -196,7 +196,7 @@ int cuFuncSetAttribute(void *function, int attribute, int value) {
 
 int cuTensorMapEncodeTiled(char *map) { return (size_t)map % 64 ? INVALID_VALUE : 0; }
 
-int cuLaunchKernel(char **function) {
+int cuLaunchKernelEx(void *config, char **function) {
     static long queued;
     if (stub_stalled && current == contexts && ++queued > QUEUE) wait_while_stalled();
     stub_launches++;

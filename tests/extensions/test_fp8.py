@@ -324,8 +324,8 @@ def test_only_recent_nvidia_gpus_have_the_tensor_cores(device):
 @pytest.mark.parametrize("index", range(len(HOPPER.fp8.tilings)))
 def test_the_hopper_kernel_compiles(index):
     tiling = fp8_tiles.Tiling(*HOPPER.fp8.tilings[index].macros)
-    assert tiling.shared_bytes <= fp8_tiles.SHARED_LIMIT
     result = (E4M3, BF16, xp.float32, ext.float16)[index % 4]
+    assert tiling.shared_bytes(result.itemsize) <= fp8_tiles.SHARED_LIMIT
     epilogue = {
         4: Epilogue(BF16, 1, "gelu"),
         6: Epilogue(xp.float32, 1, "gelu_exact"),

@@ -6,9 +6,9 @@
 //           computes TILE_M x TILE_N of one in steps of 128 of K. A ring of STAGES buffers links
 //           three roles. One thread fills it by TMA, sharing its loads with the cluster. Each
 //           multiplying warpgroup owns 64 rows: in a step it takes a part of MMA_N columns at a
-//           time through the tensor cores, and adds it, scaled, to its float32 totals. The result
-//           leaves through the next stages of the ring, which a last thread drains by TMA while
-//           the next tile starts.
+//           time through the tensor cores, and adds it, scaled, to its float32 totals. A last thread
+//           stores the result by TMA while the next tile starts. Its last OUTLET_SLABS wait in an
+//           outlet of their own, and the others in the next stages of the ring.
 // Defines:  those above and fp8_mma.h's; OUT, the result's type; SCALE_COLUMNS, if b has a scale
 //           per column and not per 128 x 128; GROUP, the greatest common divisor of TILE_N and 128;
 //           SHARED_BYTES; EPILOGUE, and with it BIAS, the cast `widen` and the op `activate`.
@@ -37,17 +37,19 @@ constexpr u32 ROW_BYTES = TILE_N * sizeof(OUT);
 constexpr u32 SLAB_ROW = ROW_BYTES % 128 ? ROW_BYTES & -ROW_BYTES : 128;
 constexpr u32 SLAB_BYTES = TILE_M * SLAB_ROW;
 constexpr u32 SLAB_COLUMNS = SLAB_ROW / sizeof(OUT), SLABS = TILE_N / SLAB_COLUMNS;
-constexpr u32 PASSES = (SLABS - 1) / (STAGE_BYTES / SLAB_BYTES) + 1;
-constexpr u32 PASS_COLUMNS = ((SLABS - 1) / PASSES + 1) * SLAB_COLUMNS;
+constexpr u32 RING_SLABS = SLABS - OUTLET_SLABS, STAGE_SLABS = STAGE_BYTES / SLAB_BYTES;
+constexpr u32 PASSES = (RING_SLABS + STAGE_SLABS - 1) / STAGE_SLABS;
+constexpr u32 RING_COLUMNS = RING_SLABS * SLAB_COLUMNS, PASS_COLUMNS = STAGE_SLABS * SLAB_COLUMNS;
 
 constexpr u32 RUN = 4;  // steps whose scales are loaded together, one by each lane of a quad
 
-// Shared memory: the stages, then three barriers for each. They tell that it is full of operands,
-// that it is empty, and that it holds a pass.
-constexpr u32 FULL_AT = STAGES * STAGE_BYTES;
+// Shared memory: the stages and the outlet, then barriers. A stage's three tell that it is full of
+// operands, that it is empty, and that it holds a pass. The outlet's two: that it is full or empty.
+constexpr u32 OUTLET_AT = STAGES * STAGE_BYTES, FULL_AT = OUTLET_AT + OUTLET_SLABS * SLAB_BYTES;
 constexpr u32 EMPTY_AT = FULL_AT + STAGES * 8, PASS_AT = EMPTY_AT + STAGES * 8;
+constexpr u32 OUTLET_FULL_AT = PASS_AT + STAGES * 8, OUTLET_EMPTY_AT = OUTLET_FULL_AT + 8;
 
-static_assert(SHARED_BYTES == PASS_AT + STAGES * 8, "the launcher counts shared memory wrongly");
+static_assert(SHARED_BYTES == OUTLET_EMPTY_AT + 8, "the launcher counts shared memory wrongly");
 static_assert(TILE_M == 64 || TILE_M == 128, "one or two warpgroups multiply");
 static_assert(TILE_N % MMA_N == 0 && MMA_N % 8 == 0, "a tile is made of whole parts");
 static_assert(GROUPS <= 8, "each group has a quad of lanes that loads its scales");
@@ -91,7 +93,7 @@ struct Corner {
 // A position in the rings. Every role passes through the same positions: one for each step of a
 // tile, then one for each pass.
 struct Cursor {
-    u32 shared, stage = 0, parity = 0;
+    u32 shared, stage = 0, parity = 0, outlet_parity = 0;
 
     __device__ void advance() {
         if (++stage == STAGES) stage = 0, parity ^= 1;
@@ -126,28 +128,41 @@ GK_FN void feed_operands(Cursor at, const Problem &p, const TensorMap &a, const 
             barrier_arrive(at.full());
         }
     }
+    // A tile's last step waits for the position after it.
+    barrier_wait(at.empty(), at.parity ^ 1);
+    barrier_arrive(at.full());
     // The block must outlive the arrivals that the others send it, or they fault.
     for (u32 stage = 0; CLUSTER > 1 && stage < STAGES; ++stage, at.advance())
         barrier_wait(at.empty(), at.parity ^ 1);
 }
 
-// One thread. It sends each pass to the result, and empties its stage in the name of every warp.
+// Sends the columns of a tile from `first` to `end`, which lie at `source`, to the result.
+GK_FN void store_columns(const TensorMap &out, Corner corner, u32 source, u32 first, u32 end) {
+    for (u32 j = first; j < end; j += SLAB_COLUMNS, source += SLAB_BYTES)
+        store_box(out, source, corner.column + j, corner.row, corner.batch);
+    wait_for_stores();
+}
+
+// One thread. It stores each pass, and empties its stage in the name of every warp; then the outlet.
 GK_FN void drain_results(Cursor at, const Problem &p, const TensorMap &out) {
     u32 parities = 0;  // a bit per stage
     FOR_EACH_TILE(tile, p) {
         const Corner corner(p, tile);
         at.stage = (at.stage + p.steps) % STAGES;
         GK_NO_UNROLL
-        for (u32 first = 0; first < TILE_N; first += PASS_COLUMNS, at.advance()) {
+        for (u32 first = 0; first < RING_COLUMNS; first += PASS_COLUMNS, at.advance()) {
             barrier_wait<true>(at.pass(), parities >> at.stage & 1);
             parities ^= 1 << at.stage;
-            for (u32 j = 0; j < min(PASS_COLUMNS, TILE_N - first); j += SLAB_COLUMNS)
-                store_box(out, at.data() + j / SLAB_COLUMNS * SLAB_BYTES, corner.column + first + j,
-                          corner.row, corner.batch);
-            wait_for_stores();
+            store_columns(out, corner, at.data(), first, min(first + PASS_COLUMNS, RING_COLUMNS));
             if (CLUSTER == 1) barrier_arrive(at.empty(), MATH_WARPS);
             for (u32 rank = 0; CLUSTER > 1 && rank < CLUSTER; ++rank)
                 barrier_arrive_at(at.empty(), rank, MATH_WARPS);
+        }
+        if (OUTLET_SLABS) {
+            barrier_wait<true>(at.shared + OUTLET_FULL_AT, at.outlet_parity);
+            at.outlet_parity ^= 1;
+            store_columns(out, corner, at.shared + OUTLET_AT, RING_COLUMNS, TILE_N);
+            barrier_arrive(at.shared + OUTLET_EMPTY_AT);
         }
     }
 }
@@ -276,14 +291,10 @@ GK_FN void finish_layer(Sums (&totals)[PARTS], const Problem &p, Corner corner, 
 }
 #endif
 
-// Rounds two neighbours of a row to OUT and writes them to shared memory.
+// Rounds two neighbours of a row to OUT, of 1 or 4 bytes, and writes them to shared memory.
 GK_FN void stage_pair(u32 address, f32 x, f32 y, const Divisor &divisor) {
     if constexpr (sizeof(OUT) == 4)
         asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(address), "f"(x), "f"(y) : "memory");
-    else if constexpr (sizeof(OUT) == 2)
-        asm volatile("{ .reg .b32 pair; cvt.rn." MMA_TEXT(OUT) "x2.f32 pair, %2, %1;\n"
-                     "st.shared.b32 [%0], pair; }" ::"r"(address), "f"(x), "f"(y)
-                     : "memory");
     else {
         if (!EPILOGUE) x = divisor.divide(x), y = divisor.divide(y);
         u16 pair;
@@ -292,24 +303,49 @@ GK_FN void stage_pair(u32 address, f32 x, f32 y, const Divisor &divisor) {
     }
 }
 
-// Writes a warp's 16 rows of each pass.
-GK_FN void stage_rows(Sums (&totals)[PARTS], Cursor &at, u32 warp, const Divisor &divisor) {
-    const u32 lane = threadIdx.x % 32, row = (warp * 16 + lane / 4) * SLAB_ROW;
-    const u32 mine = row + (lane % 4 * 2 * (u32)sizeof(OUT) ^ row / 128 * 16 % SLAB_ROW);
+// Writes a warp's 16 rows of the columns from `first` to `end` to `target`, and arrives at `done`.
+GK_FN void stage_columns(Sums (&totals)[PARTS], u32 target, u32 first, u32 end, u32 done, u32 warp,
+                         const Divisor &divisor) {
+    // For `stmatrix` a lane names the start of a row, and otherwise the place of its own pair.
+    const u32 lane = threadIdx.x % 32;
+    const u32 row = (warp * 16 + (sizeof(OUT) == 2 ? lane % 16 : lane / 4)) * SLAB_ROW;
+    const u32 in_row = sizeof(OUT) == 2 ? 0 : lane % 4 * 2 * sizeof(OUT);
+    const u32 mine = row + (in_row ^ row / 128 * 16 % SLAB_ROW);
     GK_UNROLL
-    for (u32 first = 0; first < TILE_N; first += PASS_COLUMNS, at.advance()) {
-        barrier_wait(at.full(), at.parity);
-        GK_UNROLL
-        for (u32 j = first; j < min(first + PASS_COLUMNS, TILE_N); j += 8) {
-            const f32 *four = &totals[j / MMA_N][j % MMA_N / 2];
-            const u32 address = at.data() + (j - first) / SLAB_COLUMNS * SLAB_BYTES +
-                                (mine ^ j % SLAB_COLUMNS * (u32)sizeof(OUT));
+    for (u32 j = first; j < end; j += 8) {
+        const f32 *four = &totals[j / MMA_N][j % MMA_N / 2];
+        const u32 address = target + (j - first) / SLAB_COLUMNS * SLAB_BYTES +
+                            (mine ^ j % SLAB_COLUMNS * (u32)sizeof(OUT));
+        if constexpr (sizeof(OUT) == 2) {
+            asm volatile("{ .reg .b32 upper, lower;\n"
+                         "cvt.rn." MMA_TEXT(OUT) "x2.f32 upper, %2, %1;\n"
+                         "cvt.rn." MMA_TEXT(OUT) "x2.f32 lower, %4, %3;\n"
+                         "stmatrix.sync.aligned.x2.m8n8.shared.b16 [%0], {upper, lower}; }"
+                         ::"r"(address), "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3])
+                         : "memory");
+        } else {
             stage_pair(address, four[0], four[1], divisor);
             stage_pair(address + 8 * SLAB_ROW, four[2], four[3], divisor);
         }
-        fence_for_copies();
-        __syncwarp();
-        if (lane == 0) barrier_arrive(at.pass());
+    }
+    fence_for_copies();
+    __syncwarp();
+    if (lane == 0) barrier_arrive(done);
+}
+
+// Writes a warp's 16 rows of each pass, and of the outlet.
+GK_FN void stage_rows(Sums (&totals)[PARTS], Cursor &at, u32 warp, const Divisor &divisor) {
+    GK_UNROLL
+    for (u32 first = 0; first < RING_COLUMNS; first += PASS_COLUMNS, at.advance()) {
+        barrier_wait(at.full(), at.parity);
+        const u32 end = min(first + PASS_COLUMNS, RING_COLUMNS);
+        stage_columns(totals, at.data(), first, end, at.pass(), warp, divisor);
+    }
+    if (OUTLET_SLABS) {
+        at.outlet_parity ^= 1;
+        barrier_wait(at.shared + OUTLET_EMPTY_AT, at.outlet_parity);
+        const u32 full = at.shared + OUTLET_FULL_AT;
+        stage_columns(totals, at.shared + OUTLET_AT, RING_COLUMNS, TILE_N, full, warp, divisor);
     }
 }
 
@@ -361,12 +397,17 @@ extern "C" __global__ void __launch_bounds__(MATH_WARPS * 32 + 128, 1)
         barrier_init(mine.full(), 1);
         barrier_init(mine.empty(), CLUSTER * MATH_WARPS);
         barrier_init(mine.pass(), MATH_WARPS);
+        if (threadIdx.x == 0) {
+            barrier_init(at.shared + OUTLET_FULL_AT, MATH_WARPS);
+            barrier_init(at.shared + OUTLET_EMPTY_AT, 1);
+        }
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
         fence_for_copies();
     }
     if (threadIdx.x == 32) prefetch_map(a), prefetch_map(b), prefetch_map(out);
     __syncthreads();
     if (CLUSTER > 1) cluster_sync();
+    follow_earlier_kernel();
 
     constexpr bool SHIFTS_REGISTERS = TILE_M == 128 && TILE_N > 128;
     if (warp >= MATH_WARPS) {

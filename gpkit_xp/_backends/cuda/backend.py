@@ -304,5 +304,10 @@ class CudaBackend(Architecture):
         assert isinstance(kernel, CudaKernel)
         self.call("cuFuncSetAttribute", kernel.function, _DYNAMIC_SHARED, nbytes)
 
+    def allow_early_start(self, kernel: Kernel) -> None:
+        """Let `kernel`, which calls `follow_earlier_kernel`, start while the one before it runs."""
+        assert isinstance(kernel, CudaKernel)
+        kernel.starts_early = True
+
     def launch_failed(self, status: int, kernel: str) -> None:
         self.check_status(status, f"launching {kernel}")

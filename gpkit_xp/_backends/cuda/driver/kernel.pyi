@@ -9,6 +9,7 @@ class Module:
 
 class CudaKernel(Kernel):
     function: int
+    starts_early: bool
     def __init__(
         self, backend: Runtime, name: str, function: int, context: int, module: Module
     ) -> None: ...

@@ -6,7 +6,11 @@ from libc.stdint cimport uintptr_t
 from ...._runtime.launch cimport MAX_ARGUMENTS, Argument, Geometry, Kernel
 from ...._runtime.memory cimport Block
 from ...._runtime.runtime cimport Queue
-from .native cimport driver, enter, leave
+from .native cimport LaunchAttribute, LaunchConfig, driver, enter, leave
+
+cdef LaunchAttribute early_start
+early_start.name = 6  # CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
+early_start.value[0] = 1
 
 
 @cython.final
@@ -29,6 +33,7 @@ cdef class CudaKernel(Kernel):
     """A `CUfunction` of `context`."""
 
     cdef readonly uintptr_t function
+    cdef public bint starts_early
     cdef uintptr_t context
     cdef Module module
 
@@ -47,13 +52,11 @@ cdef class CudaKernel(Kernel):
             if args[at].block != NULL:
                 addresses[at] += (<Block>args[at].block).address
             arguments[at] = &addresses[at] if args[at].data == NULL else <void *>args[at].data
-        cdef uintptr_t previous = enter(self.context)
-        cdef int status = driver.launch(
-            self.function,
-            shape.grid[0], shape.grid[1], shape.grid[2],
-            shape.block[0], shape.block[1], shape.block[2],
-            shape.shared, queue.handle, arguments, NULL,
+        cdef LaunchConfig config = LaunchConfig(
+            shape[0], queue.handle, &early_start, self.starts_early
         )
+        cdef uintptr_t previous = enter(self.context)
+        cdef int status = driver.launch(&config, self.function, arguments, NULL)
         leave(previous)
         if status:
             self.backend.launch_failed(status, self.name)

@@ -1,5 +1,20 @@
 from libc.stdint cimport uintptr_t
 
+from ...._runtime.launch cimport Geometry
+
+
+cdef struct LaunchAttribute:  # CUlaunchAttribute
+    int name
+    int padding
+    int value[16]
+
+
+cdef struct LaunchConfig:  # CUlaunchConfig
+    Geometry shape
+    uintptr_t stream
+    LaunchAttribute *attributes
+    unsigned attribute_count
+
 
 # Each function returns a status, which is 0 for success.
 cdef struct Driver:
@@ -13,10 +28,7 @@ cdef struct Driver:
     int (*copy_up)(uintptr_t, char *, size_t, uintptr_t) noexcept nogil
     int (*copy_down)(char *, uintptr_t, size_t, uintptr_t) noexcept nogil
     int (*get_attributes)(unsigned, int *, unsigned **, char *) noexcept nogil
-    int (*launch)(
-        uintptr_t, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, uintptr_t,
-        void **, void **,
-    ) noexcept nogil
+    int (*launch)(LaunchConfig *, uintptr_t, void **, void **) noexcept nogil
 
 cdef Driver driver
 cdef uintptr_t first_context  # of GPU 0, once it is made

@@ -17,7 +17,7 @@ cdef tuple FUNCTIONS = (  # in the order of `Driver`
     "cuMemcpyHtoDAsync_v2",
     "cuMemcpyDtoHAsync_v2",
     "cuPointerGetAttributes",
-    "cuLaunchKernel",
+    "cuLaunchKernelEx",
 )
 
 

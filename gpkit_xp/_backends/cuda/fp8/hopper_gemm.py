@@ -40,7 +40,8 @@ def source(
         "MMA_D": '"' + ", ".join(f"%{at}" for at in range(count)) + '"',
         **{f"MMA_{name}": f'"%{count + at}"' for at, name in enumerate(("A", "B", "ADD"))},
         "GROUP": tiling.group,
-        "SHARED_BYTES": tiling.shared_bytes,
+        "OUTLET_SLABS": tiling.outlet_slabs(out.itemsize),
+        "SHARED_BYTES": tiling.shared_bytes(out.itemsize),
     }
     return variant("cuda/fp8/fp8_gemm.h", preamble, (), **defines)
 
@@ -98,8 +99,9 @@ def plan(
     by_column = operands.is_by_column(scale_b, n)
     code = source(tiling, out.dtype, a.dtype, b.dtype, by_column, epilogue)
     kernel = backend.kernel_of(code, "fp8_gemm")
-    shared = tiling.shared_bytes
+    shared = tiling.shared_bytes(out.itemsize)
     backend.allow_shared(kernel, shared)
+    backend.allow_early_start(kernel)
 
     tile_m, tile_n, _, cluster_m, cluster_n, _ = tiling
     # Rows beyond the edge take TMA as long as real ones, and their products are never stored.

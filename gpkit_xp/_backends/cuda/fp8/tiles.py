@@ -33,13 +33,25 @@ class Tiling(NamedTuple):
     def threads(self) -> int:
         return 2 * self.tile_m + 128
 
-    @property
-    def shared_bytes(self) -> int:
-        return self.stages * ((self.tile_m + self.tile_n) * BLOCK + 24)
-
     def slab_columns(self, itemsize: int) -> int:
         """Return how many columns of the result one store covers."""
         return math.gcd(self.tile_n, 128 // itemsize)
+
+    def outlet_slabs(self, itemsize: int) -> int:
+        """Return how many of a tile's slabs fit beside the stages."""
+        fitting = (SHARED_LIMIT - self._ring_bytes) // self._slab_bytes(itemsize)
+        return min(fitting, self.tile_n // self.slab_columns(itemsize))
+
+    def shared_bytes(self, itemsize: int) -> int:
+        return self._ring_bytes + self.outlet_slabs(itemsize) * self._slab_bytes(itemsize)
+
+    @property
+    def _ring_bytes(self) -> int:
+        """The stages, and all the barriers."""
+        return self.stages * ((self.tile_m + self.tile_n) * BLOCK + 24) + 16
+
+    def _slab_bytes(self, itemsize: int) -> int:
+        return self.tile_m * self.slab_columns(itemsize) * itemsize
 
     def tiles(self, m: int, n: int) -> tuple[int, int]:
         """Return how many of a cluster's tiles cover the result, down and across."""
