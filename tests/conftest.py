@@ -21,6 +21,7 @@ from helpers import fusion
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
 from gpkit_xp._backends.cuda import cards
+from gpkit_xp._backends.cuda.architecture import COURIER
 from gpkit_xp._compiler import opcodes
 
 KINDS = ("cpu", "opencl", "cuda")
@@ -79,6 +80,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "devices(*kinds): run only on these kinds of device")
     for name in DEVICES:
         _load_interpreter(get_backend(name))
+        if _kind(name) == "cuda":
+            get_backend(name).program(COURIER)  # downloads then go as they do for a user
 
 
 def pytest_generate_tests(metafunc):

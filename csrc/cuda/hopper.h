@@ -55,12 +55,6 @@ GK_FN void cluster_sync() {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
-// For a kernel that `starts_early`: waits until the kernel before it is done, and lets the next one
-// start. No device memory may be touched before this.
-GK_FN void follow_earlier_kernel() {
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
-}
-
 // Orders this thread's ordinary writes to shared memory before later bulk copies.
 GK_FN void fence_for_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
@@ -98,10 +92,10 @@ GK_FN void store_box(const TensorMap &map, u32 source, u32 x, u32 y, u32 z) {
 // Waits until this thread's stores have read their source.
 GK_FN void wait_for_stores() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
 
-// Reads memory that the kernel never writes. Unlike `__ldg`, it is issued where it stands.
+// Reads memory that the kernel never writes. Unlike a plain load, it is issued where it stands.
 GK_FN f32 load_constant(const f32 *source) {
     f32 value;
-    asm volatile("ld.global.nc.f32 %0, [%1];"
+    asm volatile("ld.global.f32 %0, [%1];"
                  : "=f"(value)
                  : "l"(__cvta_generic_to_global(source)));
     return value;

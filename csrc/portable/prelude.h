@@ -8,6 +8,8 @@
 //         GK_BIND(const f32, x);
 //
 // because OpenCL passes an array as a buffer and a byte offset, which GK_BIND adds.
+// Its first statement is GK_BEGIN: from Hopper on, a kernel may start while the one before it is
+// ending, and that waits for the other's writes.
 // Keep: no header is included. NVRTC takes 30 times as long with the standard ones.
 
 #ifdef __CUDACC__
@@ -30,6 +32,11 @@ typedef unsigned long long u64;
 #define GK_ALIGNED(n) __align__(n)
 #define GK_ARRAY(T, x) T *x
 #define GK_BIND(T, x)
+#if GK_ARCH >= 900
+#define GK_BEGIN() asm volatile("griddepcontrol.wait;" ::: "memory")
+#else
+#define GK_BEGIN()
+#endif
 #define GK_JOB const __grid_constant__  // qualifies a struct parameter, which is never copied
 #define GK_THREAD threadIdx.x
 #define GK_GROUP blockIdx.x
@@ -67,6 +74,7 @@ typedef ulong u64;
 #define GK_ALIGNED(n) __attribute__((aligned(n)))
 #define GK_ARRAY(T, x) __global T *x, long x##_offset
 #define GK_BIND(T, x) x = (__global T *)((__global char *)x + x##_offset)
+#define GK_BEGIN()
 #define GK_JOB const
 #define GK_THREAD ((u32)get_local_id(0))
 #define GK_GROUP ((u32)get_group_id(0))

@@ -68,6 +68,8 @@ cdef class Pool:
     cdef Buffer reserve(self, Py_ssize_t nbytes)
     cdef Block take(self, Py_ssize_t nbytes, object queue)
     cdef Block _reuse(self, int size_class, object queue)
+    cdef bint _is_cluttered(self, Py_ssize_t nbytes) noexcept
+    cdef Block _take_larger(self, int size_class, Py_ssize_t nbytes, object queue)
     cdef Block _allocate(self, Py_ssize_t nbytes, int size_class)
     cdef int give(self, Block block) except -1
 

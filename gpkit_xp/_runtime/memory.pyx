@@ -12,6 +12,8 @@ cdef enum:
     RESTING_BLOCKS = 256
     RESTING_BYTES = 64 << 20
     ALWAYS_CACHED = 256 << 20
+    LEAST_CLUTTER = 16 << 20
+    PLENTIFUL = 16  # memory is, while the pool has less than one part in this many of the limit
 
 
 cdef inline int size_class_of(Py_ssize_t nbytes, Py_ssize_t *rounded) noexcept:
@@ -140,6 +142,8 @@ cdef class Pool:
                 ):
                     self.reclaim()
                     block = self._reuse(size_class, queue)
+                if block is None and self._is_cluttered(rounded):
+                    block = self._take_larger(size_class, rounded, queue)
                 if block is None:
                     block = self._allocate(rounded, size_class)
         if block is None:
@@ -165,10 +169,25 @@ cdef class Pool:
         self.cached -= block.nbytes
         return block
 
+    cdef bint _is_cluttered(self, Py_ssize_t nbytes) noexcept:
+        """Whether sizes keep changing, as in a loop whose arrays shrink, and memory is plentiful."""
+        if self.in_use + self.cached + 2 * nbytes > self.limit // PLENTIFUL:
+            return False
+        return self.cached > max(self.peak, LEAST_CLUTTER)
+
+    cdef Block _take_larger(self, int size_class, Py_ssize_t nbytes, object queue):
+        """Return a block of up to the next power of two, which then serves all sizes below that."""
+        cdef Block block = None
+        while block is None and nbytes & (nbytes - 1):
+            size_class = size_class_of(nbytes + 1, &nbytes)
+            block = self._reuse(size_class, queue)
+        return self._allocate(nbytes, size_class) if block is None else block
+
     cdef Block _allocate(self, Py_ssize_t nbytes, int size_class):
         # Sizes that do not recur must not fill the device with blocks that nobody asks for.
+        cdef Py_ssize_t plenty = min(4 * self.peak, self.limit // PLENTIFUL)
         if self.cached and (
-            self.cached > max(2 * self.peak, ALWAYS_CACHED)
+            self.cached > max(2 * self.peak, plenty, ALWAYS_CACHED)
             or self.in_use + self.cached + nbytes > self.limit
         ):
             self.trim()

@@ -1,7 +1,7 @@
 // A stand-in for libcuda.so.1, so that the cuda backend's host code runs without a GPU.
 //
-// Device memory is host memory, a launch does nothing, and every stream is always done, unless
-// `stub_stalled` is set: then GPU 0 finishes nothing, and its queue fills.
+// Device memory is host memory, no kernel runs but the courier, and every stream is always done,
+// unless `stub_stalled` is set: then GPU 0 finishes nothing, and its queue fills.
 // The environment chooses the faults: STUB_VERSION, STUB_INIT (cuInit's status), STUB_GPUS,
 // STUB_MAJOR, STUB_L2_MB, STUB_DOUBLE_RATIO, STUB_PEERS (0 if GPUs cannot reach each other), and
 // STUB_PEER_STATUS (that of cuCtxEnablePeerAccess).
@@ -21,12 +21,14 @@ int stub_launch_status;
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
 _Atomic long stub_most_shared;  // that any kernel was allowed
 _Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules, stub_translations;
+_Atomic long stub_allocations, stub_deliveries, stub_early_starts;
 
 _Atomic long stub_stalled, stub_waiting;  // the second is set once a thread waits for GPU 0
 char stub_order[256];                     // the first records, waits and copies, each with its GPU
 
 static Block blocks[BLOCKS];
 static char contexts[8];
+static void *courier;
 static _Thread_local char *current;
 
 #define IN_CONTEXT if (!current) return INVALID_CONTEXT
@@ -61,6 +63,7 @@ static int allocate(char **address, size_t size, int type) {
         if (!b->start) {
             *address = aligned_alloc(256, (size + 255) / 256 * 256);
             *b = (Block){*address, size, type, current - contexts};
+            stub_allocations++;
             stub_bytes += type == DEVICE ? size : 0;
             return 0;
         }
@@ -184,6 +187,7 @@ int cuModuleUnload(void *module) { IN_CONTEXT; return destroy(module, &stub_modu
 
 int cuModuleGetFunction(void **function, void *module, const char *name) {
     *function = module;
+    if (!strcmp(name, "deliver")) courier = module;
     return 0;
 }
 
@@ -196,8 +200,19 @@ int cuFuncSetAttribute(void *function, int attribute, int value) {
 
 int cuTensorMapEncodeTiled(char *map) { return (size_t)map % 64 ? INVALID_VALUE : 0; }
 
-int cuLaunchKernelEx(void *config, char **function) {
+// What csrc/cuda/courier.h does.
+static void deliver(uint64_t *words, const unsigned char *source, int64_t nbytes) {
+    for (int64_t at = 0; at < nbytes; at++)
+        words[at / 4] |= 1ULL << 32 | (uint64_t)source[at] << 8 * (at % 4);
+    stub_deliveries++;
+}
+
+typedef struct { unsigned shape[7]; void *stream, *attributes; unsigned attribute_count; } Config;
+
+int cuLaunchKernelEx(Config *config, char **function, void ***arguments) {
     static long queued;
+    if (function == courier) deliver(*arguments[0], *arguments[1], (int64_t)*arguments[2]);
+    stub_early_starts += config->attribute_count;
     if (stub_stalled && current == contexts && ++queued > QUEUE) wait_while_stalled();
     stub_launches++;
     return *function == current ? stub_launch_status : INVALID_CONTEXT;

@@ -115,6 +115,64 @@ for size in (1, 8, TUNING.small_download, TUNING.small_download + 1):
     assert routes == ["waited", "waited", "waited", "lanes"]
 
 
+def test_small_downloads_go_by_the_courier_once_it_is_built_and_they_recur(stub, tmp_path):
+    code = """
+from gpkit_xp._backends import get_backend
+from gpkit_xp._backends.cuda.architecture import COURIER
+values = np.arange(TUNING.most_by_courier + 4).astype(np.uint8)
+x = xp.asarray(values)
+def delivered(size, times=1):
+    before = live("deliveries")
+    for _ in range(times):
+        assert np.array_equal(E.to_numpy(x[3 : 3 + size]), values[3 : 3 + size])
+    return live("deliveries") - before
+print(delivered(1, TUNING.courier_after))
+get_backend("cuda").program(COURIER)
+print(delivered(1, TUNING.courier_after))
+print(*map(delivered, (2, 5, TUNING.most_by_courier, TUNING.most_by_courier + 1)))
+"""
+    counts = run(OPEN_STUB + TRANSFER_TUNING + code, **stub | {"GPKIT_CACHE_DIR": tmp_path})
+    assert counts == "0\n1\n1 1 1 0\n"
+
+
+@pytest.mark.parametrize(("major", "expected"), [(9, "1 0 0\n"), (8, "0 0 0\n")])
+def test_only_kernels_that_wait_for_the_one_before_start_early(stub, major, expected):
+    code = """
+x = xp.asarray(np.ones((64, 64), np.float32))
+custom = E.jit("__global__ void k(float *x) { *x = 0; }", "k")
+def early_starts(work):
+    before = live("early_starts"), live("launches")
+    work()
+    assert live("launches") == before[1] + 1
+    return live("early_starts") - before[0]
+print(*map(early_starts, (lambda: E.evaluate(x + x), lambda: E.softmax(x), lambda: custom(x))))
+"""
+    assert run(OPEN_STUB + code, **stub, STUB_MAJOR=major) == expected
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["growing", "shrinking"])
+def test_arrays_whose_size_keeps_changing_reuse_their_memory(stub, order):
+    code = f"""
+from gpkit_xp._backends import get_backend
+pool = get_backend("cuda").pool
+def hold(nbytes):
+    x = xp.empty(nbytes, dtype=xp.uint8)
+    E.evaluate(x)
+    return pool.in_use
+def run_through():
+    before = live("allocations")
+    largest = max(hold(n << 16) / (n << 16) for n in range(16, 250)[::{order}])
+    return live("allocations") - before, largest
+for pool.limit in (1 << 40, 200 << 20):
+    E.empty_cache()
+    (first, rounding), (second, _) = run_through(), run_through()
+    print(first < 32, second, "twice" if 1.125 < rounding < 2 else "closely")
+"""
+    plentiful, scarce = run(OPEN_STUB + code, **stub).splitlines()
+    assert plentiful == "True 0 twice"
+    assert scarce.endswith("closely")
+
+
 def test_no_lane_copies_on_its_own_per_thread_stream(stub):
     code = """
 values = np.arange(1 << 20)

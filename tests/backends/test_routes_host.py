@@ -30,7 +30,7 @@ def test_a_large_fortran_array_is_transposed_on_the_device(dtype, lower):
 @pytest.mark.devices("cuda")
 def test_a_copy_keeps_every_byte_at_each_threshold(device):
     limits = tuning().transfer
-    edges = (limits.small_download, limits.thread_share)
+    edges = (limits.most_by_courier, limits.small_download, limits.thread_share)
     for size in around(*edges, 2 * limits.thread_share):
         a = random_array(size, "uint8")
         route = Route(lambda a=a: host(xp.asarray(a)))

@@ -1,10 +1,13 @@
 """The generated kernels compile with NVRTC, which needs no GPU."""
 
+import re
+
 import pytest
 from schedules import calls_for, stored
 
 import gpkit_xp as xp
 from gpkit_xp._backends.cuda.compiler import compile_cubin
+from gpkit_xp._compiler import sources
 from gpkit_xp._spec import dtypes, folds
 
 pytestmark = [
@@ -18,6 +21,15 @@ def check(expected, *arrays):
     assert calls[0].name == expected
     for source in {call.source for call in calls}:
         assert b"gk_" in compile_cubin(f"#define GK_THREADS 256\n{source}")
+
+
+def test_every_kernel_begins_by_waiting_for_the_one_before():
+    head = r'^ *(?:\w+_KERNEL\b|extern "C" __global__)[^{;#]*\{[ \\]*\n *(\S+)'
+    late = {"fp8_gemm.h"}  # it sets up its shared memory first
+    files = [file for file in sources.ROOT.rglob("*.h") if file.name not in late]
+    firsts = [(file.name, first) for file in files for first in re.findall(head, file.read_text(), re.M)]
+    assert len(firsts) > 80
+    assert [name for name, first in firsts if first != "GK_BEGIN();"] == []
 
 
 @pytest.mark.parametrize("name", ["int8", "bfloat16", "float32", "complex128"])

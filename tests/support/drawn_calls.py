@@ -12,6 +12,7 @@ import sys
 
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
+from gpkit_xp._backends.cuda.architecture import COURIER
 from gpkit_xp._backends.cuda.cub_sort import CubSort
 from gpkit_xp._runtime.primitives.sorts import Sorts
 from gpkit_xp._spec.errors import DeviceError
@@ -159,7 +160,7 @@ def main():
     outside = [source for source in awaited if backend._unit_of(source)[2] not in base_set]
     report = {
         "outside": [f"{source.path} {dict(source.defines)}" for source in outside],
-        "unused files": sorted(files - {source.path for source in awaited}),
+        "unused files": sorted(files - {COURIER.path} - {source.path for source in awaited}),
         "share": len(awaited) / len(base_set),
     }
     json.dump(report, sys.stdout, indent=1)

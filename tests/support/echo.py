@@ -13,7 +13,7 @@ class Echo(KernelBackend):
     def build(self, source, options):
         return source, source.encode()
 
-    def load(self, binary, options):
+    def load(self, binary, source, options):
         return binary.decode()
 
     def entry(self, program, name):

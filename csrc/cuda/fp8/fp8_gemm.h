@@ -11,7 +11,7 @@
 //           outlet of their own, and the others in the next stages of the ring.
 // Defines:  those above and fp8_mma.h's; OUT, the result's type; SCALE_COLUMNS, if b has a scale
 //           per column and not per 128 x 128; GROUP, the greatest common divisor of TILE_N and 128;
-//           SHARED_BYTES; EPILOGUE, and with it BIAS, the cast `widen` and the op `activate`.
+//           THREADS, SHARED_BYTES; EPILOGUE, and with it BIAS, the cast `widen` and the op `activate`.
 // Requires: m, n, k >= 1. K is the contiguous axis of both operands. The boxes of the maps are
 //           128 x (TILE_M / CLUSTER_N) for a (fewer rows if they cover m and CLUSTER_N is 1),
 //           128 x (TILE_N / CLUSTER_M) for b, and SLAB_ROW bytes x TILE_M for out, each with the
@@ -42,6 +42,8 @@ constexpr u32 PASSES = (RING_SLABS + STAGE_SLABS - 1) / STAGE_SLABS;
 constexpr u32 RING_COLUMNS = RING_SLABS * SLAB_COLUMNS, PASS_COLUMNS = STAGE_SLABS * SLAB_COLUMNS;
 
 constexpr u32 RUN = 4;  // steps whose scales are loaded together, one by each lane of a quad
+// A lone warpgroup has no other to keep the tensor cores busy while it waits and adds.
+constexpr bool OVERLAPS_STEPS = TILE_M == 64 && PARTS == 1;
 
 // Shared memory: the stages and the outlet, then barriers. A stage's three tell that it is full of
 // operands, that it is empty, and that it holds a pass. The outlet's two: that it is full or empty.
@@ -198,45 +200,80 @@ struct ScaleReader {
     }
 };
 
-// Adds a step, whose stage is full, to a warp's totals. It hands the stage back to every block that
-// writes to it, and waits for the next while the tensor cores are busy.
-GK_FN void multiply_step(Sums (&totals)[PARTS], Sums &sums, Cursor &at, u32 warp, Scales run,
-                         u32 step) {
-    const u32 lane = threadIdx.x % 32, empty = at.empty();
+// Starts the tensor cores on one part of the step at `at`, whose stage is full.
+GK_FN void start_part(Sums &sums, const Cursor &at, u32 warp, u32 part) {
     const u32 stage = mma_position(at.shared) + at.stage * (STAGE_BYTES / 16);
-    const f32 rows[2] = {__shfl_sync(~0u, run.upper, step, RUN),
-                         __shfl_sync(~0u, run.lower, step, RUN)};
+    mma_begin(sums);
     GK_UNROLL
-    for (u32 part = 0; part < PARTS; ++part) {
-        mma_begin(sums);
-        GK_UNROLL
-        for (u32 k = 0; k < STEP; k += 32)
-            mma(sums, stage + (warp / 4 * 64 * STEP + k) / 16,
-                stage + (A_BYTES + part * MMA_N * STEP + k) / 16, k > 0);
-        mma_commit();
+    for (u32 k = 0; k < STEP; k += 32)
+        mma(sums, stage + (warp / 4 * 64 * STEP + k) / 16,
+            stage + (A_BYTES + part * MMA_N * STEP + k) / 16, k > 0);
+    mma_commit();
+}
 
-        f32 scales[GROUPS][2];
+// What a thread multiplies the sums of one part by.
+struct Factors {
+    f32 at[GROUPS][2];
+
+    __device__ Factors(Scales run, u32 step, u32 part) {
+        const f32 upper = __shfl_sync(~0u, run.upper, step, RUN);
+        const f32 lower = __shfl_sync(~0u, run.lower, step, RUN);
         GK_UNROLL
         for (u32 group = part * MMA_N / GROUP; group * GROUP < (part + 1) * MMA_N; ++group) {
-            const u32 holder = group * RUN + step;
-            const f32 scale = SCALE_COLUMNS ? 1.0f : __shfl_sync(~0u, run.group, holder);
-            scales[group][0] = rows[0] * scale, scales[group][1] = rows[1] * scale;
+            const f32 scale = SCALE_COLUMNS ? 1.0f : __shfl_sync(~0u, run.group, group * RUN + step);
+            at[group][0] = upper * scale, at[group][1] = lower * scale;
         }
+    }
+    __device__ void add(Sums &totals, const Sums &sums, u32 part) const {
+        GK_UNROLL
+        for (u32 i = 0; i < MMA_N / 2; ++i)
+            totals[i] = fmaf(sums[i], at[(part * MMA_N + i / 4 * 8) / GROUP][i / 2 % 2], totals[i]);
+    }
+};
+
+// Hands a stage back to every block that writes to it.
+GK_FN void release(u32 empty) {
+    const u32 lane = threadIdx.x % 32;
+    __syncwarp();
+    if (CLUSTER > 1 && lane < CLUSTER) barrier_arrive_at(empty, lane);
+    if (CLUSTER == 1 && lane == 0) barrier_arrive(empty);
+}
+
+// Adds a step to a warp's totals, and waits for the next stage while the tensor cores are busy.
+GK_FN void multiply_step(Sums (&totals)[PARTS], Sums &sums, Cursor &at, u32 warp, Scales run,
+                         u32 step) {
+    const u32 empty = at.empty();
+    GK_UNROLL
+    for (u32 part = 0; part < PARTS; ++part) {
+        start_part(sums, at, warp, part);
+        const Factors factors(run, step, part);
         if (part == PARTS - 1) {
             at.advance();
             barrier_wait(at.full(), at.parity);
         }
-        mma_wait(sums);
-        if (part == PARTS - 1) {
-            __syncwarp();
-            if (CLUSTER > 1 && lane < CLUSTER) barrier_arrive_at(empty, lane);
-            if (CLUSTER == 1 && lane == 0) barrier_arrive(empty);
-        }
-        GK_UNROLL
-        for (u32 i = 0; i < MMA_N / 2; ++i) {
-            const f32 scale = scales[(part * MMA_N + i / 4 * 8) / GROUP][i / 2 % 2];
-            totals[part][i] = fmaf(sums[i], scale, totals[part][i]);
-        }
+        mma_wait<0>(sums);
+        if (part == PARTS - 1) release(empty);
+        factors.add(totals[part], sums, part);
+    }
+}
+
+// Adds a whole run of steps. Each starts before the one before it has ended.
+GK_FN void multiply_run(Sums &totals, Cursor &at, u32 warp, Scales run) {
+    Sums sums[2];
+    start_part(sums[0], at, warp, 0);
+    GK_UNROLL
+    for (u32 step = 0; step < RUN; ++step) {
+        const u32 empty = at.empty();
+        at.advance();
+        barrier_wait(at.full(), at.parity);
+        if (step + 1 < RUN) start_part(sums[(step + 1) % 2], at, warp, 0);
+        const Factors factors(run, step, 0);
+        if (step + 1 < RUN)
+            mma_wait<1>(sums[step % 2]);
+        else
+            mma_wait<0>(sums[step % 2]);
+        release(empty);
+        factors.add(totals, sums[step % 2], 0);
     }
 }
 
@@ -357,8 +394,15 @@ GK_FN void multiply_tiles(Cursor at, const Problem &p, u32 warp, const f32 *a_sc
         Sums totals[PARTS] = {}, sums;
         barrier_wait(at.full(), at.parity);
         i32 left = p.steps;
+        __builtin_assume(left > 0);
         GK_NO_UNROLL
-        do {
+        for (; OVERLAPS_STEPS && left >= RUN; left -= RUN) {
+            const Scales run = reader.next;
+            reader.read(p, left - RUN);
+            multiply_run(totals[0], at, warp, run);
+        }
+        GK_NO_UNROLL
+        while (left) {
             const Scales run = reader.next;
             reader.read(p, left - RUN);
             GK_UNROLL
@@ -366,7 +410,7 @@ GK_FN void multiply_tiles(Cursor at, const Problem &p, u32 warp, const f32 *a_sc
                 multiply_step(totals, sums, at, warp, run, step);
                 if (!--left) break;
             }
-        } while (left);
+        }
         if (SCALE_COLUMNS) scale_columns(totals, p, Corner(p, tile), b_scales);
         if (const u32 next = tile + gridDim.x / CLUSTER; next < p.tiles)
             reader.start(p, Corner(p, next), warp, a_scales, b_scales);
@@ -378,7 +422,7 @@ GK_FN void multiply_tiles(Cursor at, const Problem &p, u32 warp, const f32 *a_sc
     }
 }
 
-extern "C" __global__ void __launch_bounds__(MATH_WARPS * 32 + 128, 1)
+extern "C" __global__ void __launch_bounds__(THREADS, TILE_M == 64 ? 2 : 1)
 #if CLUSTER_M * CLUSTER_N > 1
     __cluster_dims__(CLUSTER, 1, 1)
 #endif
@@ -407,7 +451,8 @@ extern "C" __global__ void __launch_bounds__(MATH_WARPS * 32 + 128, 1)
     if (threadIdx.x == 32) prefetch_map(a), prefetch_map(b), prefetch_map(out);
     __syncthreads();
     if (CLUSTER > 1) cluster_sync();
-    follow_earlier_kernel();
+    GK_BEGIN();  // nothing above has touched device memory
+    asm volatile("griddepcontrol.launch_dependents;");  // the next kernel may set itself up too
 
     constexpr bool SHIFTS_REGISTERS = TILE_M == 128 && TILE_N > 128;
     if (warp >= MATH_WARPS) {

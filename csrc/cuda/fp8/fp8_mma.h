@@ -37,7 +37,9 @@ GK_FN void mma_begin(Sums &d) {
 
 GK_FN void mma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
+// Waits for `d`, after which LATER more products were committed.
+template <int LATER>
 GK_FN void mma_wait(Sums &d) {
-    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(LATER) : "memory");
     mma_pin(d);
 }

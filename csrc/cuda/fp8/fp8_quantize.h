@@ -51,6 +51,7 @@ GK_FN f32 team_max(f32 value) {
 extern "C" __global__ void __launch_bounds__(THREADS, HELD * RUN <= 32 ? 1024 / THREADS : 1)
     quantize(u8 *values, f32 *scales, const SOURCE *x, i64 batch_stride, i64 row_stride,
              i64 column_stride, i64 rows, i64 columns, Blocks blocks) {
+    GK_BEGIN();
     const u32 block = blockIdx.x * (THREADS / TEAM) + threadIdx.x / TEAM;
     const u32 member = threadIdx.x % TEAM;
     const u32 band = block / blocks.across, batch = band / blocks.down;

@@ -182,6 +182,7 @@ GK_FN void store_tile(const Sums (&totals)[STRIPS], const Problem &p, Corner cor
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     fp8_warp_gemm(const __grid_constant__ Problem p, const u8 *a, const u8 *b, u8 *out,
                   const f32 *a_scales, const f32 *b_scales, f32 *out_scales, const void *bias) {
+    GK_BEGIN();
     extern __shared__ GK_ALIGNED(128) u8 memory[];
     const u32 ring = (u32)__cvta_generic_to_shared(memory);
     const Corner corner(p, blockIdx.x);

@@ -92,6 +92,7 @@ struct Balance {
 
 // Sets `out`, which is by columns, to the balanced matrices. It needs no room.
 BATCHED_KERNEL(batched_balance, T *out, Line *lines) {
+    GK_BEGIN();
     FOR_EACH_ITEM(item) {
         const Balance balance = {x + strides(item, 0, 0), strides, n, lines + item * n};
         balance.find(sizeof(R) == 4 ? 40 : 300);
@@ -122,6 +123,7 @@ GK_FN void store_eigenvector(T *out, Element element, const Line *lines, int n, 
 
 // Sets `v` to the eigenvectors that the columns of `x` are for the balanced matrices. It needs no room.
 BATCHED_KERNEL(restore_eigenvectors, T *v, const Line *lines) {
+    GK_BEGIN();
     FOR_EACH_ITEM(item) BY_THREADS(k, n) {
         const auto element = [&](int i) { return widen(x[strides(item, i, k)]); };
         store_eigenvector(v + item * n * n + k, element, lines + item * n, n, false);

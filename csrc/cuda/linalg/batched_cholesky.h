@@ -7,6 +7,7 @@
 
 // Room: a matrix (n, n).
 BATCHED_KERNEL(batched_cholesky, T *out, u32 *failed) {
+    GK_BEGIN();
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = j <= i ? widen(x[strides(item, i, j)]) : number(0);

@@ -5,6 +5,7 @@
 
 // Room: a matrix (n, n).
 BATCHED_KERNEL(batched_determinant, T *out, R *logarithm) {
+    GK_BEGIN();
     const Matrix a = BLOCK_ROOM.matrix(n, n);
     FOR_EACH_ITEM(item) {
         BY_ELEMENTS(i, j, n, n) a(i, j) = widen(x[strides(item, i, j)]);
@@ -17,6 +18,7 @@ BATCHED_KERNEL(batched_determinant, T *out, R *logarithm) {
 
 // The same from LAPACK's factors `x` and its `pivots`, which count from 1. It needs no room.
 BATCHED_KERNEL(factored_determinant, T *out, R *logarithm, const i64 *pivots) {
+    GK_BEGIN();
     FOR_EACH_ITEM(item) {
         if (THREAD != 0) continue;
         Determinant product = {number(1), 0};

@@ -142,6 +142,7 @@ GK_FN void substitute(Matrix a, int k, Real *ends, Real least_gap) {
 }
 
 BATCHED_KERNEL(batched_eig, T *w, T *v, u32 *failed, int is_real) {
+    GK_BEGIN();
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);

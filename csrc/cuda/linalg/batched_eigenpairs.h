@@ -22,6 +22,7 @@ GK_FN int count_below(const f64 *diagonal, const f64 *couplings, int n, f64 x) {
 
 // One warp for each eigenvalue. Unless `vectors` is null, its row there gets the eigenvector.
 GK_KERNEL(32) eigenpairs(T *w, f64 *vectors, const f64 *reduced, int n) {
+    GK_BEGIN();
     __shared__ f64 diagonal[SIDE], beside[SIDE], couplings[SIDE], pivots[2][SIDE], ratios[2][SIDE], z[SIDE];
     const int k = blockIdx.x % n;
     reduced += (i64)(blockIdx.x / n) * (n + 3) * SIDE;
@@ -84,6 +85,7 @@ GK_KERNEL(32) eigenpairs(T *w, f64 *vectors, const f64 *reduced, int n) {
 // One block of WARPS teams for each vector: a step of Newton and Schulz, V - V (V^T V - I) / 2,
 // which squares the error in V^T V. `failed` is set where that is not enough.
 GK_KERNEL(32 * WARPS) orthogonalize(T *out, u32 *failed, const f64 *vectors, int n) {
+    GK_BEGIN();
     __shared__ f64 parts[WARPS][SIDE];
     const int k = blockIdx.x % n;
     const i64 first = blockIdx.x - k;

@@ -5,6 +5,7 @@
 // w (n), and v (n, n) unless it is null.
 // Room: a matrix (2 n, n), or (n, n) without v; vectors of n, n and 2 n + 2.
 BATCHED_KERNEL(batched_eigh, R *w, T *v, u32 *failed) {
+    GK_BEGIN();
     const int rows = v ? 2 * n : n;
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, n);

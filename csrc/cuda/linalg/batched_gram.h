@@ -15,6 +15,7 @@
 constexpr f64 LEAST_PIVOT = 0x1p-42, LEAST_SQUARE = 0x1p-900;
 
 BATCHED_KERNEL(batched_gram, f64 *mixer, f64 *factor, f64 *report) {
+    GK_BEGIN();
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(n, n);
     f64 *norms = room.vector<f64>(n), *column = room.vector<f64>(n), *row = room.vector<f64>(n);
@@ -71,6 +72,7 @@ BATCHED_KERNEL(batched_gram, f64 *mixer, f64 *factor, f64 *report) {
 // From the ascending eigenvalues `w` of a^T a: the singular values of a. With the eigenvectors `x`,
 // also vh, and the `mixer` for which a @ mixer is u. `s` and `vh` are float32 if `single`.
 BATCHED_KERNEL(singular_from_eigen, const f64 *w, void *s, f64 *mixer, void *vh, int single) {
+    GK_BEGIN();
     FOR_EACH_ITEM(j) {
         const f64 value = sqrt(w[n - 1 - j]);
         if (THREAD == 0) single ? ((f32 *)s)[j] = value : ((f64 *)s)[j] = value;

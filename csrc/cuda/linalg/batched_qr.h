@@ -7,6 +7,7 @@
 #include "cuda/linalg/batched_householder.h"
 
 BATCHED_KERNEL(batched_qr, T *q, T *r, int k) {
+    GK_BEGIN();
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(m, max(n, k));
     S *taus = room.vector<S>(n);

@@ -6,6 +6,7 @@
 // identity. Room: a matrix (n, n + width).
 BATCHED_KERNEL(batched_solve, T *out, u32 *failed, const T *b, Strides b_strides, i64 k,
                i64 width) {
+    GK_BEGIN();
     const Matrix a = BLOCK_ROOM.matrix(n, n + width);
     const i64 parts = (k + width - 1) / width;
     FOR_EACH_ITEM(item) {

@@ -26,6 +26,7 @@ GK_FN bool is_usual(Matrix a, int m, int n) {
 // A matrix that `is_unchecked` may hold anything, and fails unless it is usual.
 // Room: a matrix (m + n, k), or (m, n) if k is 0; three vectors of max(n, k).
 BATCHED_KERNEL(batched_svd, R *s, T *u, T *vh, u32 *failed, int k, int is_unchecked) {
+    GK_BEGIN();
     const int rows = k ? m + n : m, width = max(n, k);
     Room room = BLOCK_ROOM;
     const Matrix a = room.matrix(rows, width);

@@ -35,6 +35,7 @@ GK_FN int eliminate(S (&a)[ORDER][COLUMNS]) {
 // Without `b`, the k right sides are those of the identity.
 GK_KERNEL(GK_THREADS)
 tiny_solve(i64 count, const T *x, Strides strides, T *out, u32 *failed, const T *b, Strides b_strides, i64 k) {
+    GK_BEGIN();
     const i64 item = GRID_THREAD / k, side = GRID_THREAD % k;
     if (item >= count) return;
     S a[ORDER][ORDER + 1];
@@ -54,6 +55,7 @@ tiny_solve(i64 count, const T *x, Strides strides, T *out, u32 *failed, const T 
 }
 
 GK_KERNEL(GK_THREADS) tiny_determinant(i64 count, const T *x, Strides strides, T *out, R *logarithm) {
+    GK_BEGIN();
     const i64 item = GRID_THREAD;
     if (item >= count) return;
     S a[ORDER][ORDER];
@@ -64,6 +66,7 @@ GK_KERNEL(GK_THREADS) tiny_determinant(i64 count, const T *x, Strides strides, T
 }
 
 GK_KERNEL(GK_THREADS) tiny_cholesky(i64 count, const T *x, Strides strides, T *out, u32 *failed) {
+    GK_BEGIN();
     const i64 item = GRID_THREAD;
     if (item >= count) return;
     S a[ORDER][ORDER];

@@ -5,6 +5,7 @@
 // The matrix stays in registers: a thread has rows LANE + 32 r of columns TEAM + WARPS c.
 // A reflector is I - v v^T. It needs WARPS teams.
 GK_KERNEL(32 * WARPS) tridiagonalize(f64 *reduced, const T *x, Strides strides, int n) {
+    GK_BEGIN();
     __shared__ f64 reflectors[2][SIDE], parts[WARPS][SIDE], product[SIDE];
     reduced += (i64)blockIdx.x * (n + 3) * SIDE;
     f64 *diagonal = reduced + n * SIDE, *beside = diagonal + SIDE;

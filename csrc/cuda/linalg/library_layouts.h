@@ -10,6 +10,7 @@ GK_FN i64 mirror_of(i64 at, i64 rows, i64 columns) {
 // and, if `planes` is 2, half - 1. cuFFT's result is undefined if they have any other.
 // Work: one thread for each element of a plane; of two mirrored ones, the first writes both.
 GK_KERNEL(GK_THREADS) hermitian_planes(T *x, i64 batch, i64 rows, i64 columns, i64 half, i64 planes) {
+    GK_BEGIN();
     const i64 thread = (i64)blockIdx.x * GK_THREADS + threadIdx.x, at = thread / planes;
     if (at >= batch * rows * columns) return;
     const i64 mirror = mirror_of(at, rows, columns);
@@ -26,6 +27,7 @@ GK_KERNEL(GK_THREADS) hermitian_planes(T *x, i64 batch, i64 rows, i64 columns, i
 
 // Sets `out` (batch, rows, columns, n) to the whole Hermitian spectra that `x` has half of each line of.
 GK_KERNEL(GK_THREADS) hermitian_extension(T *out, const T *x, i64 size, i64 rows, i64 columns, i64 n) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at >= size) return;
     const i64 line = at / n, k = at % n, half = n / 2 + 1;
@@ -36,6 +38,7 @@ GK_KERNEL(GK_THREADS) hermitian_extension(T *out, const T *x, i64 size, i64 rows
 // The eigenvectors of real matrices, one to a row of n. LAPACK packs those of a conjugate pair as a
 // real and an imaginary row, the first for the eigenvalue above the real axis.
 GK_KERNEL(GK_THREADS) unpack_eigenvectors(T *out, const R *packed, const T *values, i64 size, i64 n) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at >= size) return;
     const i64 row = at / n;
@@ -50,13 +53,15 @@ GK_KERNEL(GK_THREADS) unpack_eigenvectors(T *out, const R *packed, const T *valu
 
 // Zeroes what lies left of the diagonal in the contiguous matrices (rows, columns), as `words` R each.
 GK_KERNEL(GK_THREADS) keep_upper(R *x, i64 size, i64 rows, i64 columns, i64 words) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x, element = at / words;
     if (element < size && element % columns < element / columns % rows) x[at] = 0;
 }
 
 // Sets `rows` to the row that LAPACK's `pivots`, exchanges that count from 1, bring to each place.
 // Work: a thread follows one row back through them.
-GK_KERNEL(GK_THREADS) pivoted_rows(i64 *rows, const i64 *__restrict__ pivots, i64 size, i64 n) {
+GK_KERNEL(GK_THREADS) pivoted_rows(i64 *rows, const i64 *pivots, i64 size, i64 n) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at >= size) return;
     pivots += at - at % n;
@@ -70,6 +75,7 @@ GK_KERNEL(GK_THREADS) pivoted_rows(i64 *rows, const i64 *__restrict__ pivots, i6
 
 // Sets the flag of each run of `length` numbers that holds NaN.
 GK_KERNEL(GK_THREADS) find_nan(u8 *flags, const R *x, i64 size, i64 length) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at < size && isnan(x[at])) flags[at / length] = 1;
 }
@@ -79,6 +85,7 @@ GK_KERNEL(GK_THREADS) find_nan(u8 *flags, const R *x, i64 size, i64 length) {
 GK_KERNEL(GK_THREADS) gather_rows(R *out, const R *b, const i64 *rows, const u8 *spoiled, i64 size,
                                   i64 n, i64 width, i64 k, i64 matrix_stride, i64 row_stride,
                                   i64 column_stride, i64 words) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at >= size) return;
     const i64 item = at / n / width, column = at / n % width;
@@ -90,6 +97,7 @@ GK_KERNEL(GK_THREADS) gather_rows(R *out, const R *b, const i64 *rows, const u8 
 // Flags each of the `count` runs of `length` numbers whose squares do not sum to 1.
 // Work: one warp for each run.
 GK_KERNEL(GK_THREADS) find_stretched(u8 *flags, const R *x, i64 count, i64 length, f64 tolerance) {
+    GK_BEGIN();
     const i64 run = ((i64)blockIdx.x * GK_THREADS + threadIdx.x) / 32;
     if (run >= count) return;
     f64 sum = 0;
@@ -101,6 +109,7 @@ GK_KERNEL(GK_THREADS) find_stretched(u8 *flags, const R *x, i64 count, i64 lengt
 // Raises each of the `count` exponents to that of the largest finite number in its run of `length`.
 // Work: `pieces` warps for each run.
 GK_KERNEL(GK_THREADS) find_exponents(i32 *exponents, const R *x, i64 count, i64 length, i64 pieces) {
+    GK_BEGIN();
     const i64 thread = (i64)blockIdx.x * GK_THREADS + threadIdx.x, threads = 32 * pieces;
     const i64 run = thread / threads;
     if (run >= count) return;
@@ -117,6 +126,7 @@ GK_KERNEL(GK_THREADS) find_exponents(i32 *exponents, const R *x, i64 count, i64 
 // The sizes and the stride count R. A matrix has `pitch` exponents.
 GK_KERNEL(GK_THREADS) scale_columns(R *x, const i32 *exponents, i64 sign, i64 size, i64 matrix_size,
                                     i64 column_stride, i64 columns, i64 pitch) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at >= size) return;
     x[at] = ldexp(x[at], (int)sign * exponents[at / matrix_size * pitch + at / column_stride % columns]);
@@ -126,12 +136,14 @@ GK_KERNEL(GK_THREADS) scale_columns(R *x, const i32 *exponents, i64 sign, i64 si
 // below `least`. Work: one thread for each row, which reads only those columns.
 GK_KERNEL(GK_THREADS) find_faint_column(u8 *flag, const R *x, const f64 *gram, f64 least, i64 m, i64 n,
                                         i64 row_stride, i64 column_stride) {
+    GK_BEGIN();
     const i64 i = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     for (i64 j = 0; j < n && i < m; j++)
         if (gram[j * (n + 1)] < least && x[i * row_stride + j * column_stride] != 0) *flag = 1;
 }
 
 GK_KERNEL(GK_THREADS) conjugate(T *x, i64 size) {
+    GK_BEGIN();
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at < size) x[at].im = -x[at].im;
 }

@@ -44,6 +44,7 @@ GK_FN void copy_pack(T *__restrict__ target, const T *__restrict__ source, const
 GK_KERNEL(GK_THREADS)
 resize(const Jobs jobs, T *target0, T *target1, T *target2, const T *source0, const T *source1,
        const T *source2) {
+    GK_BEGIN();
     if (blockIdx.x < jobs.at[1].first_block)
         copy_pack(target0, source0, jobs.at[0]);
     else if (blockIdx.x < jobs.at[2].first_block)

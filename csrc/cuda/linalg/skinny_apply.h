@@ -15,6 +15,7 @@ constexpr int DEPTH = 4 * PACK * STEPS;
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 skinny_apply(T *__restrict__ out, const T *__restrict__ x, const T *__restrict__ w, i64 m, i64 k,
              i64 n, i64 out_row, i64 out_column, i64 x_row, i64 x_column, i64 w_row, i64 w_column) {
+    GK_BEGIN();
     extern __shared__ f64 weights[];
     const u32 lane = threadIdx.x % 32, g = lane / 4, t = lane % 4, warp = threadIdx.x / 32;
     const u32 depth = ((u32)k + DEPTH - 1) / DEPTH * DEPTH;

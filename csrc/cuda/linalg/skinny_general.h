@@ -22,6 +22,7 @@ struct Padded {
 GK_KERNEL(1024)
 general_gram(f64 *partial, const T *u_data, const T *v_data, i64 k, i64 p, i64 q, i64 u_row,
              i64 u_column, i64 v_row, i64 v_column, i64 steps) {
+    GK_BEGIN();
     __shared__ f64 shares[32][4][32];
     const Padded u = {u_data, k, p, u_row, u_column}, v = {v_data, k, q, v_row, v_column};
     const u32 lane = threadIdx.x % 32, g = lane / 4, t = lane % 4;
@@ -49,6 +50,7 @@ general_gram(f64 *partial, const T *u_data, const T *v_data, i64 k, i64 p, i64 q
 GK_KERNEL(GK_THREADS)
 general_apply(T *out, const T *x_data, const T *w_data, i64 m, i64 k, i64 n, i64 out_row,
               i64 out_column, i64 x_row, i64 x_column, i64 w_row, i64 w_column, i64 pack, i64 depth) {
+    GK_BEGIN();
     const Padded x = {x_data, m, k, x_row, x_column}, w = {w_data, k, n, w_row, w_column};
     const u32 g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
     const i64 i = ((i64)blockIdx.x * GK_THREADS + threadIdx.x) / 32 * 16 + g, left = blockIdx.y * 8;

@@ -86,6 +86,7 @@ GK_FN void accumulate(Sums &sums, const Operand &u, const Operand &v, i64 k, boo
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 skinny_gram(f64 *__restrict__ partial, const T *__restrict__ u, const T *__restrict__ v, i64 k, i64 p,
             i64 q, i64 u_row, i64 u_column, i64 v_row, i64 v_column) {
+    GK_BEGIN();
     const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32, slice = warp % SLICES;
     const u32 tile = warp / SLICES, across = ((u32)q + 8 * V_STRIPS - 1) / (8 * V_STRIPS);
     u32 u_tile = tile / across, v_tile = tile % across;

@@ -38,6 +38,7 @@ struct Part {
 TEAM_KERNEL norm_long(T *__restrict__ out, const T *__restrict__ x, const GAMMA *__restrict__ gamma,
                       const BETA *__restrict__ beta, const Slices slices, i64 gamma_stride,
                       i64 beta_stride, f64 eps) {
+    GK_BEGIN();
     announce_block();
     const i64 slice = (i64)(blockIdx.x / CLUSTER) * COLUMNS + threadIdx.x % COLUMNS;
     const Part part = {x + slices.start(slice), slices.stride, cluster_thread() / COLUMNS,

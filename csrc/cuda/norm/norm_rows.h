@@ -129,6 +129,7 @@ struct Part {
 TEAM_KERNEL norm_rows(T *__restrict__ out, const T *__restrict__ x, const GAMMA *__restrict__ gamma,
                       const BETA *__restrict__ beta, const Slices slices, i64 gamma_stride,
                       i64 beta_stride, f64 eps, i64 ahead) {
+    GK_BEGIN();
     announce_block();
     const i64 rows = slices.count, n = slices.length, stride = GATHER ? slices.stride : 1;
     const u32 member = WIDE ? cluster_thread() : threadIdx.x % LANES;

@@ -10,6 +10,7 @@
 #include "cuda/norm/norm.h"
 
 TEAM_KERNEL softmax_columns(T *__restrict__ out, const T *__restrict__ x, const Slices slices) {
+    GK_BEGIN();
     announce_block();
     const i64 n = slices.length, inner = slices.inner, stride = slices.stride;
     const i64 column = WIDE ? (i64)(blockIdx.x / CLUSTER) * COLUMNS + threadIdx.x % COLUMNS

@@ -94,12 +94,14 @@ GK_FN void publish_levels(u64 *slots, u32 index, u32 count, Acc total, u32 lane)
 }
 
 GK_KERNEL(GK_THREADS) clear_slots(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(u64, slots)
     const i64 at = (i64)blockIdx.x * GK_THREADS + threadIdx.x;
     if (at < lines.outer * lines.span) slots[at] = 0;
 }
 
 extern "C" __global__ void __launch_bounds__(GK_THREADS, BLOCKS) scan_chained(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(u64, slots)
     const i64 n = lines.n, gap = lines.gap;
     const u32 tiles = (u32)lines.segments;

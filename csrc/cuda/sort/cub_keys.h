@@ -13,6 +13,7 @@
 GK_KERNEL(GK_THREADS)
 encode(KEY *__restrict__ keys, u32 *__restrict__ tags, const BITS *__restrict__ source, i64 n,
        u64 origin, i64 descending) {
+    GK_BEGIN();
     const i64 first = (i64)GK_GROUP * TILE + GK_THREAD;
     BITS values[ITEMS];
     GK_UNROLL
@@ -28,6 +29,7 @@ encode(KEY *__restrict__ keys, u32 *__restrict__ tags, const BITS *__restrict__ 
 
 GK_KERNEL(GK_THREADS)
 decode(BITS *__restrict__ out, const KEY *__restrict__ keys, i64 n, u64 origin, i64 descending) {
+    GK_BEGIN();
     const i64 first = (i64)GK_GROUP * TILE + GK_THREAD;
     KEY values[ITEMS];
     GK_UNROLL
@@ -42,6 +44,7 @@ decode(BITS *__restrict__ out, const KEY *__restrict__ keys, i64 n, u64 origin, 
 // The radix sort of floats puts each NaN with a sign bit first. These two kernels move them last,
 // and end at once if there is none, so the host need not wait to know. `spare` holds n + 1 words.
 GK_KERNEL(GK_THREADS) rotate_nan(BITS *spare, const BITS *ordered, i64 n) {
+    GK_BEGIN();
     i64 count = 0;
     for (i64 high = ordered[0] > SIGN && is_nan(ordered[0]) ? n : 0; count < high;) {
         const i64 middle = (count + high) / 2;
@@ -56,6 +59,7 @@ GK_KERNEL(GK_THREADS) rotate_nan(BITS *spare, const BITS *ordered, i64 n) {
 }
 
 GK_KERNEL(GK_THREADS) keep_rotated(BITS *ordered, const BITS *spare, i64 n) {
+    GK_BEGIN();
     if (!spare[n]) return;
     for (i64 i = (i64)GK_GROUP * GK_THREADS + GK_THREAD; i < n; i += GK_GROUPS * GK_THREADS) {
         ordered[i] = spare[i];

@@ -35,8 +35,9 @@ struct Keys {
 
 // counts[row][pass][digit]. A row has `segments` blocks, which take its tiles in turn.
 GK_KERNEL(THREADS)
-count_digits(u32 *counts, const BITS *__restrict__ source, u32 n, u32 segments, u32 passes,
-             u64 step, u64 origin) {
+count_digits(u32 *counts, const BITS *source, u32 n, u32 segments, u32 passes, u64 step,
+             u64 origin) {
+    GK_BEGIN();
     __shared__ u32 seen[sizeof(BITS) * DIGITS];
     const Keys keys = {(BITS)step, (BITS)origin};
     const u64 row = blockIdx.x / segments;
@@ -245,6 +246,7 @@ GK_FN void sweep_tile(Shared &shared, const Pass &p, u32 row, u32 tile) {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     sweep(BITS *out, void *tags_out, const BITS *source, const u32 *tags, u32 *slots,
           const u32 *counts, u32 n, u32 tiles, u32 number, u32 passes, u64 step, u64 origin) {
+    GK_BEGIN();
     __shared__ Shared shared;
     const Pass p = {out, tags_out, source, tags,   slots, counts + number * DIGITS,
                     n,   tiles,    number, passes, {(BITS)step, (BITS)origin}};

@@ -67,6 +67,7 @@
 #define GK_PICK(k, f, T, element, divisor, before) const gk_state_##f s##k = states##k[v];
 
 GK_KERNEL(GK_THREADS) gk_reduce_columns(GK_PARAMETERS) {
+    GK_BEGIN();
     GK_DECLARE_ROOM(GK_THREADS * GK_V);
     GK_BIND_ALL
     const u32 share_shift = GK_SHARE_SHIFT, lane_shift = GK_LANE_SHIFT - share_shift;

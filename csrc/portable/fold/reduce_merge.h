@@ -24,6 +24,7 @@
     }
 
 GK_KERNEL(GK_THREADS) gk_reduce_merge(GK_PARAMETERS) {
+    GK_BEGIN();
     GK_DECLARE_ROOM(GK_LANE_STATES);
     GK_BIND_ALL
     const u32 lanes = 1u << GK_LANE_SHIFT, lane = GK_THREAD & (lanes - 1), part = 0;

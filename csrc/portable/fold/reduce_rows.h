@@ -54,6 +54,7 @@
 #define GK_TAIL (GK_BATCH > 8 ? 4 : 0)
 
 GK_KERNEL(GK_THREADS) gk_reduce_rows(GK_PARAMETERS) {
+    GK_BEGIN();
     GK_DECLARE_ROOM(GK_LANE_STATES);
     <memory>
     GK_BIND_ALL

@@ -25,6 +25,7 @@ typedef struct {
 GK_KERNEL(GK_THREADS)
 gather_scatter(GK_ARRAY(Word, near), GK_ARRAY(Word, far), GK_ARRAY(const INDEX, index),
                Shape shape, GK_ARRAY(u32, flag), i64 checks) {
+    GK_BEGIN();
     GK_BIND(Word, near);
     GK_BIND(Word, far);
     GK_BIND(const INDEX, index);

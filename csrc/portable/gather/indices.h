@@ -9,6 +9,7 @@
 // Raises the flag if an index is out of range.
 GK_KERNEL(GK_THREADS)
 check_indices(GK_ARRAY(u32, flag), GK_ARRAY(const INDEX, index), i64 n, i64 extent) {
+    GK_BEGIN();
     GK_BIND(u32, flag);
     GK_BIND(const INDEX, index);
     // Backwards, so that the gather finds its first indices in the cache.
@@ -26,6 +27,7 @@ check_indices(GK_ARRAY(u32, flag), GK_ARRAY(const INDEX, index), i64 n, i64 exte
 GK_KERNEL(GK_THREADS)
 add_offsets(GK_ARRAY(u32, flag), GK_ARRAY(i64, offsets), GK_ARRAY(const INDEX, index), i64 n,
             i64 extent, i64 step, i64 origin, i64 adds, i64 checks) {
+    GK_BEGIN();
     GK_BIND(u32, flag);
     GK_BIND(i64, offsets);
     GK_BIND(const INDEX, index);
@@ -47,6 +49,7 @@ add_offsets(GK_ARRAY(u32, flag), GK_ARRAY(i64, offsets), GK_ARRAY(const INDEX, i
 GK_KERNEL(GK_THREADS)
 keep_last(GK_ARRAY(i64, out), GK_ARRAY(const i64, offsets), GK_ARRAY(const i64, order), i64 n,
           i64 nowhere) {
+    GK_BEGIN();
     GK_BIND(i64, out);
     GK_BIND(const i64, offsets);
     GK_BIND(const i64, order);

@@ -65,6 +65,7 @@ GK_FN u32 common_scale(GK_GLOBAL const VALUE *values, Terms terms, GK_LOCAL u32 
 GK_KERNEL(GK_THREADS)
 scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
             GK_ARRAY(const INDEX, index), GK_ARRAY(const VALUE, values), Terms terms, i64 checks) {
+    GK_BEGIN();
     GK_BIND(u64, sums);
     GK_BIND(u32, scales);
     GK_BIND(u32, flag);
@@ -131,6 +132,7 @@ scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
 GK_KERNEL(GK_THREADS)
 add_strays(GK_ARRAY(u64, strays), GK_ARRAY(const u32, scales), GK_ARRAY(const INDEX, index),
            GK_ARRAY(const VALUE, values), Terms terms) {
+    GK_BEGIN();
     GK_BIND(u64, strays);
     GK_BIND(const u32, scales);
     GK_BIND(const INDEX, index);
@@ -166,6 +168,7 @@ add_strays(GK_ARRAY(u64, strays), GK_ARRAY(const u32, scales), GK_ARRAY(const IN
 GK_KERNEL(GK_THREADS)
 round_sums(GK_ARRAY(VALUE, out), GK_ARRAY(const u64, sums), GK_ARRAY(const u64, strays),
            GK_ARRAY(const u32, scales), i64 size, i64 digits) {
+    GK_BEGIN();
     GK_BIND(VALUE, out);
     GK_BIND(const u64, sums);
     GK_BIND(const u64, strays);

@@ -39,6 +39,7 @@ GK_FN i64 offset_of(strides x, i64 z, i64 i, i64 j) { return z * x.batch + i * x
 GK_KERNEL(GK_THREADS)
 matmul_direct(GK_ARRAY(T, out), GK_ARRAY(const T, a), GK_ARRAY(const T, b), GK_ARRAY(const T, bias),
               const geometry g) {
+    GK_BEGIN();
     GK_BIND(T, out);
     GK_BIND(const T, a);
     GK_BIND(const T, b);
@@ -61,6 +62,7 @@ matmul_direct(GK_ARRAY(T, out), GK_ARRAY(const T, a), GK_ARRAY(const T, b), GK_A
 GK_KERNEL(GK_THREADS)
 matmul_finish(GK_ARRAY(T, out), GK_ARRAY(const ACC, partial), const geometry g, i64 spans,
               i64 lanes) {
+    GK_BEGIN();
     GK_BIND(T, out);
     GK_BIND(const ACC, partial);
     GK_SHARED ACC staged[GK_THREADS];

@@ -47,6 +47,7 @@ GK_FN u32 place(u32 e, u32 thread, u32 threads) { return (e / 4 * threads + thre
 TILED_KERNEL
 matmul_tiled(GK_ARRAY(T, out), GK_ARRAY(const T, a), GK_ARRAY(const T, b), GK_ARRAY(ACC, partial),
              const geometry g, i64 span, i64 x_bits, i64 y_bits, i64 depth_bits) {
+    GK_BEGIN();
     GK_BIND(T, out);
     GK_BIND(const T, a);
     GK_BIND(const T, b);

@@ -28,6 +28,7 @@
     }
 
 GK_KERNEL(GK_THREADS) gk_map(GK_PARAMETERS) {
+    GK_BEGIN();
     GK_BIND_ALL
     const gk_axis per_round = GK_AXIS(0);
     const gk_index round = GK_ALONE ? 0 : gk_quotient(GK_GROUP, per_round);

@@ -37,6 +37,7 @@
     else GK_LOAD_BATCH(x, T, access, bits, kind, array, start, strides)
 
 GK_KERNEL(GK_THREADS) gk_map_tiles(GK_PARAMETERS) {
+    GK_BEGIN();
     GK_INPUTS(GK_DECLARE_TILE)
     GK_BIND_ALL
     const u32 row_shift = (u32)GK_ROW_SHIFT, column_shift = (u32)GK_COLUMN_SHIFT;

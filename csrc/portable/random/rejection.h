@@ -95,6 +95,7 @@ GK_KERNEL(GK_THREADS)
 sample_by_rejection(GK_ARRAY(Result, out), GK_ARRAY(const Real, first),
                     GK_ARRAY(const Real, second), i64 first_step, i64 second_step, i64 n, u64 seed,
                     u64 draw) {
+    GK_BEGIN();
     GK_BIND(Result, out);
     GK_BIND(const Real, first);
     GK_BIND(const Real, second);

@@ -40,6 +40,7 @@ GK_FN void store_values(GK_GLOBAL GK_T *out, i64 n, i64 block, Values values) {
 #endif
 
 GK_KERNEL(GK_THREADS) sample_uniform(GK_ARRAY(GK_T, out), i64 n, u64 seed, u64 draw) {
+    GK_BEGIN();
     GK_BIND(GK_T, out);
     FOR_EACH_BLOCK(block) {
         const Block bits = philox(seed, block, draw);
@@ -51,6 +52,7 @@ GK_KERNEL(GK_THREADS) sample_uniform(GK_ARRAY(GK_T, out), i64 n, u64 seed, u64 d
 }
 
 GK_KERNEL(GK_THREADS) sample_normal(GK_ARRAY(GK_T, out), i64 n, u64 seed, u64 draw) {
+    GK_BEGIN();
     GK_BIND(GK_T, out);
     FOR_EACH_BLOCK(block) {
         const Block bits = philox(seed, block, draw);
@@ -83,6 +85,7 @@ GK_KERNEL(GK_THREADS) sample_normal(GK_ARRAY(GK_T, out), i64 n, u64 seed, u64 dr
 // A span of 0 stands for 2^64. `least` is 2^64 % span.
 GK_KERNEL(GK_THREADS)
 sample_integers(GK_ARRAY(GK_T, out), i64 n, u64 seed, u64 draw, u64 low, u64 span, u64 least) {
+    GK_BEGIN();
     GK_BIND(GK_T, out);
     FOR_EACH_BLOCK(block) {
         const Block bits = philox(seed, block, draw);

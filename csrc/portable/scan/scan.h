@@ -35,6 +35,7 @@ GK_FN Segment segment_at(Lines lines, i64 id) {
 // its last segment. A thread replaces the totals of the parts that differ only in DIGIT by their
 // running fold, the last of which is the total of a part of the next digit.
 GK_KERNEL(GK_THREADS) scan_totals(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(Acc, totals)
     const i64 radix = (i64)1 << lines.digit_bits, part = (i64)1 << DIGIT * lines.digit_bits;
     const i64 parts = lines.segments / part, runs = (parts + radix - 1) / radix;

@@ -5,6 +5,7 @@
 #include "portable/scan/scan.h"
 
 GK_KERNEL(GK_THREADS) total_columns(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(Acc, totals)
     const i64 id = (i64)GK_GROUP * GK_THREADS + GK_THREAD;
     const Segment s = segment_at(lines, id);
@@ -23,6 +24,7 @@ GK_KERNEL(GK_THREADS) total_columns(GK_PARAMETERS) {
 }
 
 GK_KERNEL(GK_THREADS) scan_columns(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(Acc, totals)
     // Backwards, because the end of `source` is what total_columns left in the cache.
     const i64 id = (i64)(GK_GROUPS - 1 - GK_GROUP) * GK_THREADS + GK_THREAD;

@@ -48,6 +48,7 @@ GK_FN Before fold_tile(GK_LOCAL const Acc *tile, u32 first, u32 end, u32 lane,
 }
 
 GK_KERNEL(GK_THREADS) total_rows(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(Acc, totals)
     GK_SHARED Acc tile[PADDED(TILE)];
     GK_SHARED Acc scratch[2 * GK_THREADS];
@@ -69,6 +70,7 @@ GK_KERNEL(GK_THREADS) total_rows(GK_PARAMETERS) {
 }
 
 GK_KERNEL(GK_THREADS) scan_rows(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(Acc, totals)
     GK_SHARED Acc tile[PADDED(TILE)];
     GK_SHARED Acc scratch[2 * GK_THREADS];

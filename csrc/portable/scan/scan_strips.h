@@ -18,6 +18,7 @@
     }
 
 GK_KERNEL(GK_THREADS) scan_strips(GK_PARAMETERS) {
+    GK_BEGIN();
     BEGIN_SCAN(Acc, unused)
     GK_SHARED Acc totals[2][BANDS][STRIP];
     const u32 band = GK_THREAD / STRIP, column = GK_THREAD % STRIP;

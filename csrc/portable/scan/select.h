@@ -46,6 +46,7 @@ GK_FN u32 load_bits(GK_GLOBAL const u8 *mask, i64 start, i64 end) {
 
 GK_KERNEL(GK_THREADS)
 count_selected(GK_ARRAY(i64, counts), GK_ARRAY(const u8, mask), i64 n, i64 span) {
+    GK_BEGIN();
     GK_BIND(i64, counts);
     GK_BIND(const u8, mask);
     GK_SHARED Acc scratch[2 * GK_THREADS];
@@ -109,6 +110,7 @@ GK_FN void move_selected(bool places, GK_GLOBAL Word *packed, GK_GLOBAL Word *sp
     GK_KERNEL(GK_THREADS)                                                                       \
     name(GK_ARRAY(Word, packed), GK_ARRAY(Word, spread), GK_ARRAY(const u8, mask),              \
          GK_ARRAY(const i64, counts), i64 n, i64 span, i64 stride, i64 total) {                 \
+        GK_BEGIN();                                                                             \
         GK_BIND(Word, packed);                                                                  \
         GK_BIND(Word, spread);                                                                  \
         GK_BIND(const u8, mask);                                                                \

@@ -13,6 +13,7 @@
 GK_KERNEL(GK_THREADS)
 histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least,
           i64 span, i64 leads) {
+    GK_BEGIN();
     GK_BIND(u32, table);
     GK_BIND(const BITS, source);
     GK_SHARED u32 owner[SLOTS], count[SLOTS], lead[SLOTS];
@@ -59,6 +60,7 @@ histogram(GK_ARRAY(u32, table), GK_ARRAY(const BITS, source), i64 n, i64 share, 
 // Sets table[v] for each code `least + v` that occurs. Reading first spares most of the writes.
 GK_KERNEL(GK_THREADS)
 mark(GK_ARRAY(b8, table), GK_ARRAY(const BITS, source), i64 n, i64 share, u64 least, i64 span) {
+    GK_BEGIN();
     GK_BIND(b8, table);
     GK_BIND(const BITS, source);
     const i64 start = GK_GROUP * share, end = start + share < n ? start + share : n;

@@ -39,6 +39,7 @@ GK_FN Acc load_sides(Acc *sides, GK_GLOBAL const BITS *row, i64 start, i64 end, 
 GK_KERNEL(GK_THREADS)
 count_sides(GK_ARRAY(Acc, counts), GK_ARRAY(const BITS, source), GK_ARRAY(const BITS, pivots),
             i64 n, i64 share, i64 parts) {
+    GK_BEGIN();
     GK_BIND(Acc, counts);
     GK_BIND(const BITS, source);
     GK_BIND(const BITS, pivots);
@@ -59,6 +60,7 @@ GK_KERNEL(GK_THREADS)
 move_to_sides(GK_ARRAY(BITS, out), GK_ARRAY(const Acc, counts), GK_ARRAY(const BITS, source),
               GK_ARRAY(const BITS, pivots), i64 n, i64 share, i64 parts, i64 skip, i64 kept,
               i64 columns) {
+    GK_BEGIN();
     GK_BIND(BITS, out);
     GK_BIND(const Acc, counts);
     GK_BIND(const BITS, source);

@@ -89,6 +89,7 @@ GK_FN void settle_byte(GK_LOCAL const u32 *counts, GK_LOCAL u32 *chunks, GK_LOCA
 GK_KERNEL(GK_THREADS)
 select_in_rows(GK_ARRAY(BITS, out), GK_ARRAY(const BITS, source), GK_ARRAY(const i64, ranks),
                i64 rank_stride, i64 count, i64 n) {
+    GK_BEGIN();
     GK_BIND(BITS, out);
     GK_BIND(const BITS, source);
     GK_BIND(const i64, ranks);
@@ -114,6 +115,7 @@ GK_KERNEL(GK_THREADS)
 select_pass(GK_ARRAY(BITS, out), GK_ARRAY(u32, totals), GK_ARRAY(Search, saved),
             GK_ARRAY(const BITS, source), GK_ARRAY(const i64, ranks), i64 rank_stride, i64 count,
             i64 n, i64 share, i64 parts, i64 pass) {
+    GK_BEGIN();
     GK_BIND(BITS, out);
     GK_BIND(u32, totals);
     GK_BIND(Search, saved);

@@ -19,6 +19,7 @@ GK_FN i64 bisect(GK_GLOBAL const KEY *ordered, i64 n, KEY value, bool right) {
 GK_KERNEL(GK_THREADS)
 search(GK_ARRAY(i64, out), GK_ARRAY(const KEY, ordered), GK_ARRAY(const KEY, values), i64 n,
        i64 count, i64 right) {
+    GK_BEGIN();
     GK_BIND(i64, out);
     GK_BIND(const KEY, ordered);
     GK_BIND(const KEY, values);
@@ -29,6 +30,7 @@ search(GK_ARRAY(i64, out), GK_ARRAY(const KEY, ordered), GK_ARRAY(const KEY, val
 GK_KERNEL(GK_THREADS)
 contains(GK_ARRAY(b8, out), GK_ARRAY(const KEY, ordered), GK_ARRAY(const KEY, values), i64 n,
          i64 count) {
+    GK_BEGIN();
     GK_BIND(b8, out);
     GK_BIND(const KEY, ordered);
     GK_BIND(const KEY, values);

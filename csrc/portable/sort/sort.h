@@ -64,6 +64,7 @@ GK_FN void merge(GK_LOCAL const KEY *keys, u32 start, u32 middle, u32 end, u32 t
 GK_KERNEL(GK_THREADS)
 sort_tiles(GK_ARRAY(KEY, out), GK_ARRAY(TAG, out_tags), GK_ARRAY(const KEY, source), i64 all_rows,
            i64 n, i64 tiles, i64 lanes, i64 wants_keys) {
+    GK_BEGIN();
     GK_BIND(KEY, out);
     GK_BIND(TAG, out_tags);
     GK_BIND(const KEY, source);
@@ -160,6 +161,7 @@ GK_FN i64 split_of(GK_GLOBAL const KEY *source, u32 id, i64 n, i64 tiles, i64 wi
 GK_KERNEL(GK_THREADS)
 find_splits(GK_ARRAY(i64, splits), GK_ARRAY(const KEY, source), i64 all_tiles, i64 n, i64 tiles,
             i64 width) {
+    GK_BEGIN();
     GK_BIND(i64, splits);
     GK_BIND(const KEY, source);
     const u32 id = GK_GROUP * GK_THREADS + GK_THREAD;
@@ -171,6 +173,7 @@ GK_KERNEL(GK_THREADS)
 merge_runs(GK_ARRAY(KEY, out), GK_ARRAY(TAG, out_tags), GK_ARRAY(const KEY, source),
            GK_ARRAY(const TAG, source_tags), GK_ARRAY(const i64, splits), i64 n, i64 tiles,
            i64 width, i64 wants_keys, i64 has_splits) {
+    GK_BEGIN();
     GK_BIND(KEY, out);
     GK_BIND(TAG, out_tags);
     GK_BIND(const KEY, source);

@@ -24,6 +24,7 @@ GK_FN Acc combine(Acc a, Acc b) {
 #include "portable/scan/group_scan.h"
 
 GK_KERNEL(GK_THREADS) find_range(GK_ARRAY(BITS, found), GK_ARRAY(const BITS, source), i64 n) {
+    GK_BEGIN();
     GK_BIND(BITS, found);
     GK_BIND(const BITS, source);
     GK_SHARED Acc scratch[2 * GK_THREADS];

@@ -22,6 +22,7 @@ typedef struct { u32 words[GK_WORDS]; } gk_job;
 #endif
 
 GK_KERNEL(GK_BOUNDS) gk_tape(GK_PARAMETERS) {
+    GK_BEGIN();
     GK_SHARED gk_pointer arrays[GK_ARRAYS];
     GK_SHARED gk_any_state states[GK_THREADS];
     if (GK_THREAD == 0) { GK_LIST_ARRAYS }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..._compiler import cache
-from ..._compiler.sources import Source
+from ..._compiler.sources import Source, variant
 from ..._runtime.backend import Primitives
 from ..gpu.backend import KernelBackend
 from . import cards, compiler
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from ..._compiler.worker import Order
 
 OLDEST = (7, 5)  # the compute capability where NVRTC 13 starts
+COURIER = variant("cuda/courier.h")
+
+# A compiler takes such loads for constant, and may move them before GK_BEGIN.
+_READ_ONLY_LOADS = ("__restrict__", "__ldg")
 
 
 class Architecture(KernelBackend):
@@ -42,11 +46,17 @@ class Architecture(KernelBackend):
         self.arch = "90a" if capability == (9, 0) else "{}{}".format(*capability)
         if self.card.capability < capability:  # kernels then do without the later instructions
             self.macros["GK_ARCH"] = "{}{}0".format(*self.card.capability)
+        self._has_early_starts = capability >= (9, 0) and self.card.has_early_starts
         self.tuning = cards.tuning_for(self.card)
         self.group_size = self.tuning.group_size
 
     def toolchain(self) -> str:
         return f"{compiler.library().identity} sm_{self.arch} {' '.join(compiler.FLAGS)}"
+
+    def can_start_early(self, source: str) -> bool:
+        """Whether the kernels of `source` may start while the kernel before them is ending."""
+        waits = "GK_BEGIN();" in source and not any(word in source for word in _READ_ONLY_LOADS)
+        return waits and self._has_early_starts
 
     def base_set(self) -> Iterator[Source]:
         from ..gpu.base_set import sources_of

@@ -19,9 +19,10 @@ from ..._runtime.runtime import Queue
 from ..._runtime.view import View
 from ..._spec.errors import DeviceError
 from . import cards, compiler
-from .architecture import OLDEST, Architecture
+from .architecture import COURIER, OLDEST, Architecture
 from .driver import libcuda, native, peers, toolkit
 from .driver.copier import Copier
+from .driver.courier import Courier
 from .driver.kernel import CudaKernel, Module
 from .driver.streams import CudaEvent, parting_event
 
@@ -92,6 +93,8 @@ class CudaBackend(Architecture):
         self._cache_droppers: list[Callable[[], object]] = []
         self._foreign: deque[tuple[CudaEvent, object]] = deque()  # an event, and what waits for it
         self._paced = threading.local()  # each thread's `mark`, from its last call of `pace`
+        self._courier: Courier | None = None
+        self._without_courier = 0  # downloads that it could have made
 
     # The driver.
 
@@ -221,10 +224,25 @@ class CudaBackend(Architecture):
             self.check_status(status, "a copy to the GPU")
 
     def download(self, target: NDArray[Any], source: View) -> None:
-        if status := self._copier.download(target, source.address, self.queue.handle):
+        status = None
+        if target.nbytes <= self.tuning.transfer.most_by_courier:
+            courier = self._courier or self._look_for_courier()
+            status = courier and courier.download(target, source)
+        if status is None:
+            status = self._copier.download(target, source.address, self.queue.handle)
+        if status:
             self.check_status(status, "a copy from the GPU")
         if self._foreign:
             self._collect_foreign()
+
+    def _look_for_courier(self) -> Courier | None:
+        """Now and then, see whether the base set has its kernel yet."""
+        tuning = self.tuning.transfer
+        self._without_courier += 1
+        if self._without_courier % tuning.courier_after == 0 and (found := self._recall(COURIER)):
+            words = self.create("cuMemHostAlloc", 2 * tuning.most_by_courier, 0)
+            self._courier = Courier(self.entry(found, "deliver"), self.context, words)
+        return self._courier
 
     def from_peer(self, source: View) -> View | None:
         owner = source.backend
@@ -281,11 +299,12 @@ class CudaBackend(Architecture):
 
     # Kernels.
 
-    def load(self, binary: bytes, options: tuple[str, ...] = ()) -> Module:
+    def load(self, binary: bytes, source: str = "", options: tuple[str, ...] = ()) -> Module:
         # Unloading waits for the device, so it is left to `wait`, which some programs never call.
         if len(self._unused_modules) >= _MOST_UNUSED:
             self.wait()
-        return Module(self._with_room("cuModuleLoadData", binary), self._unused_modules)
+        handle = self._with_room("cuModuleLoadData", binary)
+        return Module(handle, self._unused_modules, self.can_start_early(source))
 
     def entry(self, program: Module, name: str) -> CudaKernel:
         function = self._with_room("cuModuleGetFunction", program.handle, name.encode())
@@ -303,11 +322,6 @@ class CudaBackend(Architecture):
         """Let `kernel` be launched with up to `nbytes` of dynamic shared memory."""
         assert isinstance(kernel, CudaKernel)
         self.call("cuFuncSetAttribute", kernel.function, _DYNAMIC_SHARED, nbytes)
-
-    def allow_early_start(self, kernel: Kernel) -> None:
-        """Let `kernel`, which calls `follow_earlier_kernel`, start while the one before it runs."""
-        assert isinstance(kernel, CudaKernel)
-        kernel.starts_early = True
 
     def launch_failed(self, status: int, kernel: str) -> None:
         self.check_status(status, f"launching {kernel}")

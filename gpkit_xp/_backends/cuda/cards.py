@@ -49,6 +49,11 @@ class Card(NamedTuple):
         return self.capability >= (9, 0)
 
     @property
+    def has_early_starts(self) -> bool:
+        """Whether it has programmatic dependent launches."""
+        return self.capability >= (9, 0)
+
+    @property
     def has_warpgroup_products(self) -> bool:
         """Whether it has `wgmma`, which later architectures dropped again."""
         return self.capability == (9, 0)

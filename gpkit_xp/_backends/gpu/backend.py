@@ -76,8 +76,8 @@ class KernelBackend(Backend):
         """Return the sources that serve every standard call, those that are needed most first."""
         raise NotImplementedError
 
-    def load(self, binary: bytes, options: tuple[str, ...]) -> Any:
-        """Return the program for a `binary` from `build`."""
+    def load(self, binary: bytes, source: str, options: tuple[str, ...]) -> Any:
+        """Return the program for a `binary` that `build` made of `source`."""
         raise NotImplementedError
 
     def entry(self, program: Any, name: str) -> Kernel:
@@ -240,12 +240,12 @@ class KernelBackend(Backend):
         return text, options, cache.key(self.toolchain(), text, *options)
 
     def _recall(self, source: Source) -> Any:
-        _, options, key = self._unit_of(source)
+        text, options, key = self._unit_of(source)
         binary = cache.load(key)
         if binary is None:
             return None
         try:
-            return self._programs.keep(source, self.load(binary, options))
+            return self._programs.keep(source, self.load(binary, text, options))
         except DeviceError:  # the driver no longer takes this binary
             self.check()
             cache.discard(key)
@@ -271,7 +271,7 @@ class KernelBackend(Backend):
         if isinstance(program, Exception):
             raise program
         if isinstance(program, bytes):
-            program = self.load(program, self._unit_of(source)[1])
+            program = self.load(program, *self._unit_of(source)[:2])
         return self._programs.keep(source, program)
 
     @property

@@ -221,7 +221,7 @@ class OpenCLBackend(KernelBackend):
             return program, None
         return program, program.get_info(cl.program_info.BINARIES)[0]
 
-    def load(self, binary: bytes, options: tuple[str, ...]) -> Any:
+    def load(self, binary: bytes, source: str, options: tuple[str, ...]) -> Any:
         return self._finish(options, [self.hardware], [binary])
 
     def _finish(self, options: tuple[str, ...], *code: object) -> Any:

@@ -175,3 +175,7 @@ class TransferTuning(NamedTuple):
     least_chunk: int = 512 << 10
     # A download up to this size goes through one pinned buffer, and wakes no thread.
     small_download: int = 256 << 10
+    # One up to this size is made by a kernel, which saves 4 us. A multiple of 4.
+    most_by_courier: int = 16 << 10
+    # Loading that kernel takes as long as it saves in so many downloads.
+    courier_after: int = 64

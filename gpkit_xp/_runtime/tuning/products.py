@@ -133,7 +133,10 @@ class Fp8Tuning(NamedTuple):
         TimedTiling((128, 160, 160, 1, 1, 6), 425, 750),
         TimedTiling((128, 128, 128, 1, 1, 7), 345, 500),
         TimedTiling((128, 64, 64, 1, 1, 9), 225, 500),
-        TimedTiling((64, 64, 64, 1, 1, 14), 180, 400),
+        TimedTiling((128, 64, 64, 1, 2, 8), 222, 600),
+        # These leave room for a second block, in which the next launch sets itself up.
+        TimedTiling((64, 64, 64, 1, 1, 6), 150, 400),
+        TimedTiling((64, 32, 32, 1, 1, 8), 130, 400),
     )
     # Off Hopper: a tile's rows and a warp's strips of 16, the tallest first. With two strips a warp
     # reads half as much of shared memory for each term. These are reasoned, and not measured.

@@ -20,10 +20,12 @@ cdef class Module:
 
     cdef readonly uintptr_t handle
     cdef object unused
+    cdef bint starts_early
 
-    def __cinit__(self, uintptr_t handle, unused):
+    def __cinit__(self, uintptr_t handle, unused, bint starts_early):
         self.handle = handle
         self.unused = unused
+        self.starts_early = starts_early
 
     def __dealloc__(self):
         self.unused.append(self.handle)
@@ -33,7 +35,6 @@ cdef class CudaKernel(Kernel):
     """A `CUfunction` of `context`."""
 
     cdef readonly uintptr_t function
-    cdef public bint starts_early
     cdef uintptr_t context
     cdef Module module
 
@@ -53,7 +54,7 @@ cdef class CudaKernel(Kernel):
                 addresses[at] += (<Block>args[at].block).address
             arguments[at] = &addresses[at] if args[at].data == NULL else <void *>args[at].data
         cdef LaunchConfig config = LaunchConfig(
-            shape[0], queue.handle, &early_start, self.starts_early
+            shape[0], queue.handle, &early_start, self.module.starts_early
         )
         cdef uintptr_t previous = enter(self.context)
         cdef int status = driver.launch(&config, self.function, arguments, NULL)

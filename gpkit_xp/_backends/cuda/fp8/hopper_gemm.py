@@ -40,6 +40,7 @@ def source(
         "MMA_D": '"' + ", ".join(f"%{at}" for at in range(count)) + '"',
         **{f"MMA_{name}": f'"%{count + at}"' for at, name in enumerate(("A", "B", "ADD"))},
         "GROUP": tiling.group,
+        "THREADS": tiling.threads,
         "OUTLET_SLABS": tiling.outlet_slabs(out.itemsize),
         "SHARED_BYTES": tiling.shared_bytes(out.itemsize),
     }
@@ -101,7 +102,6 @@ def plan(
     kernel = backend.kernel_of(code, "fp8_gemm")
     shared = tiling.shared_bytes(out.itemsize)
     backend.allow_shared(kernel, shared)
-    backend.allow_early_start(kernel)
 
     tile_m, tile_n, _, cluster_m, cluster_n, _ = tiling
     # Rows beyond the edge take TMA as long as real ones, and their products are never stored.

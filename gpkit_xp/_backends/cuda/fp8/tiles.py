@@ -31,7 +31,8 @@ class Tiling(NamedTuple):
 
     @property
     def threads(self) -> int:
-        return 2 * self.tile_m + 128
+        """Beside two warpgroups, those that feed and drain are a third, to give up registers."""
+        return 384 if self.tile_m == 128 else 192
 
     def slab_columns(self, itemsize: int) -> int:
         """Return how many columns of the result one store covers."""
