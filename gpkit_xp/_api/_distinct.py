@@ -80,7 +80,7 @@ class Sorted:
             order = _order_of(source)
             note_range(order, 0, size - 1)
             self._order = wrap(order)
-            self._ordered = wrap(picked(source, order))
+            self._ordered = take(wrap(source), self._order)
         else:
             row = backend.get(Sorts).sort(source.reshape((1, size)), False)
             self._ordered = wrap(row.reshape((size,)))

@@ -75,6 +75,10 @@ def asarray(
         return _from_array(obj, dtype, device, copy)
     if isinstance(obj, BaseArray):
         return asarray(as_strict(obj), dtype=dtype, device=device, copy=copy)
+    if type(obj) is np.ndarray:
+        backend = get_backend(device)
+        dtype = None if dtype is None else require_dtype("asarray", dtype, backend)
+        return _from_host(obj, dtype, backend, copy)
     if (on_gpu := exchange.from_gpu_array(obj)) is not None:
         return _from_array(on_gpu, dtype, device, copy)
     backend = get_backend(device)

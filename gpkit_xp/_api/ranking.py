@@ -1,5 +1,7 @@
 """The elements of given ranks, and partitions around them. Ranks follow the order of `sort`."""
 
+import numpy as np
+
 from .._core import Array, backend_of, cast, for_read, unwrap, wrap
 from .._core.ranges import note_range
 from .._runtime.primitives.sorts import Sorts
@@ -15,11 +17,21 @@ def at_ranks(rows: Array, ranks: Array) -> Array:
     """
     backend = backend_of(rows)
     sorts, source = backend.get(Sorts), _stored(rows)
-    found = sorts.select(source, _stored(ranks))
-    if found is not None:
-        return wrap(found)
+    if sorts.selects(source, ranks.shape):
+        return wrap(sorts.select(source, _stored(ranks)))
     note_range(unwrap(ranks), 0, rows.shape[1] - 1)
     return take_along_axis(wrap(sorts.sort(source, False)), ranks)
+
+
+def columns_at(rows: Array, ranks: list[int]) -> list[Array]:
+    """Do what `at_ranks` does for ranks that all rows share. Return a column for each."""
+    backend = backend_of(rows)
+    sorts, source = backend.get(Sorts), _stored(rows)
+    if sorts.selects(source, (1, len(ranks))):
+        found = sorts.select(source, backend.from_numpy(np.array([ranks], np.int64)))
+        return [wrap(found.slice(1, at, 1)) for at in range(len(ranks))]
+    ordered = sorts.sort(source, False)
+    return [wrap(ordered.slice(1, rank, 1)) for rank in ranks]
 
 
 def partitioned(rows: Array, rank: int, kept: range, *, columns: bool) -> Array:

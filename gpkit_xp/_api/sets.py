@@ -84,7 +84,8 @@ def unique_counts(x: Array, /) -> UniqueCountsResult:
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """Return the `values` of `unique_values` and the `inverse_indices` that rebuild `x`."""
     found = distinct("unique_inverse", x, inverse=True)
-    return UniqueInverseResult(found.values(), reshape(found.inverse(), x.shape))
+    inverse = reshape(found.inverse(), x.shape)  # queued first, since `values` has to wait
+    return UniqueInverseResult(found.values(), inverse)
 
 
 def unique_values(x: Array, /) -> Array:

@@ -29,6 +29,7 @@ from .elementwise cimport (
 from .flushing cimport compute, run_readers, run_work
 from .graph cimport CAST, MAP, copied_from, is_pending, new_node
 from .indexing cimport READING, WRITING, select
+from .memos cimport memo_of, page_around
 from .record cimport converted, defer
 from .sharing cimport share
 
@@ -139,10 +140,23 @@ cdef object item(BaseArray x, str name):
     cdef View source = copied_from(view) if is_pending(view) else None
     if source is not None and not is_pending(source):
         # The element can be read where it is, unless a write comes first and stores the copy.
-        value = source.backend.to_numpy(ready(source, "")).item()
+        value = read_element(source)
         if is_pending(view):
             return value
-    return view.backend.to_numpy(ready(view, "its value is read")).item()
+    return read_element(view)
+
+
+cdef object read_element(View view):
+    """Wait for one element. Its neighbours come too, as a loop will ask for them next."""
+    cdef Runtime runtime = runtime_of(view)
+    if view.buffer.nbytes == view.itemsize or view.buffer.shared or not runtime.fuses:
+        return runtime.to_numpy(ready(view, "its value is read")).item()
+    runtime.check()
+    cdef View page = page_around(view)
+    cdef dict memo = memo_of(page)
+    if "values" not in memo:
+        memo["values"] = runtime.to_numpy(ready(page, "its value is read"))
+    return memo["values"].item((view.offset - page.offset) // view.itemsize)
 
 
 cdef object to_host(BaseArray x, object dtype, object copy):

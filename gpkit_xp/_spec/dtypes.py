@@ -74,7 +74,7 @@ class Category(NamedTuple):
 
     def __contains__(self, dtype: object) -> bool:
         code = code_of(dtype)
-        return code >= 0 and bool(self.mask >> code & 1)
+        return code >= 0 and self.mask >> code & 1 == 1
 
 
 def _codes_between(first: str, last: str) -> int:

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import BaseArray, backend_of
+from .._api._operands import flat
+from .._core import BaseArray, backend_of, for_read, joining
+from .._runtime.primitives.sorts import Sorts
 from .._spec import dtypes
-from ._arguments import as_inexact, asarray, beside, ndarray, on_host, promoted
-from ._joining import stack
+from ._arguments import as_inexact, asarray, beside, ndarray, on_host, promoted, to_strict
+from ._ndarray import from_view
 from ._promotion import available
 from ._quantiles import percentile
 from ._shaping import ndim
@@ -30,6 +32,14 @@ class Bins(NamedTuple):
 
     def widths(self) -> ndarray:
         return self.edges[1:] - self.edges[:-1]
+
+    def counts(self, x: ndarray) -> ndarray | None:
+        """Return how many of the vector `x` lie in each bin, if the device has a kernel for it."""
+        if not (self.is_even and x.size and x.dtype == self.edges.dtype):
+            return None
+        sorts = backend_of(x).get(Sorts)
+        found = sorts.count_in_bins(flat(to_strict(x)), for_read(self.edges))
+        return None if found is None else from_view(found)
 
     def hold(self, x: ndarray) -> ndarray:
         """Return whether each element lies in some bin."""
@@ -51,7 +61,8 @@ class Bins(NamedTuple):
 
 def bounds_of(x: ndarray) -> NDArray[Any]:
     """Wait for the least and the greatest element."""
-    return stack([x.min(), x.max()]).get()
+    ends = joining.stack([to_strict(x.min()), to_strict(x.max())])
+    return backend_of(x).to_numpy(for_read(ends))
 
 
 def _freedman_diaconis(x: ndarray, span: float) -> float:
@@ -102,7 +113,7 @@ def _ends(name: str, x: ndarray, range: Any) -> tuple[Any, Any]:
         low, high = (on_host(end)[()] if isinstance(end, BaseArray) else end for end in range)
     else:
         low, high = bounds_of(x) if x.size else (0, 1)
-    if not (np.isfinite(low) and np.isfinite(high) and low <= high):
+    if not (-math.inf < low <= high < math.inf):
         whose = "the range of the data" if range is None else "range"
         raise ValueError(f"{name}: {whose} must be finite and must not fall, got [{low}, {high}]")
     return (low - 0.5, high + 0.5) if low == high else (low, high)

@@ -3,9 +3,11 @@
 import math
 from typing import Any
 
+from .._api import searching
 from .._core import backend_of
 from .._spec import dtypes
 from .._spec.shapes import normalize_axis
+from . import _ufuncs as ufuncs
 from ._arguments import (
     ArrayLike,
     Axes,
@@ -15,14 +17,16 @@ from ._arguments import (
     as_result,
     asarray,
     beside,
+    from_strict,
     ndarray,
     promoted_dtype,
+    to_strict,
 )
 from ._elementwise import where
 from ._joining import concatenate
 from ._reductions import diff
 from ._shaping import moveaxis, ndim
-from ._sorting import argsort, searchsorted
+from ._sorting import argsort
 
 __all__ = ["gradient", "interp", "trapezoid", "unwrap"]
 
@@ -140,7 +144,8 @@ def interp(
             f"got shapes {knots.shape} and {values.shape}"
         )
     real = backend_of(at).default_float
-    at, knots = (one.astype(real, casting="same_kind", copy=False) for one in (at, knots))
+    if not at.dtype is knots.dtype is real:
+        at, knots = (one.astype(real, casting="same_kind", copy=False) for one in (at, knots))
     values = asarray(values, dtypes.complex_of(real) if values.dtype.kind == "c" else real)
     if period is not None:
         if period == 0:
@@ -150,9 +155,8 @@ def interp(
         knots, values = (knots % period)[order], values[order]
         knots = concatenate([knots[-1:] - period, knots, knots[:1] + period])
         values = concatenate([values[-1:], values, values[:1]])
-    last = len(knots) - 1
-    below = (searchsorted(knots, at, "right") - 1).clip(0, last)
-    above = (below + 1).clip(0, last)
+    passed = from_strict(searching.searchsorted(to_strict(knots), to_strict(at), side="right"))
+    below, above = ufuncs.maximum(passed - 1, 0), ufuncs.minimum(passed, len(knots) - 1)
     x0, x1, y0, y1 = knots[below], knots[above], values[below], values[above]
     slope = (y1 - y0) / (x1 - x0)
     line = slope * (at - x0) + y0

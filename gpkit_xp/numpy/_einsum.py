@@ -18,37 +18,27 @@ __all__ = ["einsum", "einsum_path"]
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _MOST_OPTIMIZED = 4  # operands; the best order of more takes too long to find
 
+Axes = tuple[int, ...]
 Shapes = tuple[tuple[int, ...], ...]
 
 
+class _Pairing(NamedTuple):
+    """How two operands become one: their sums, their views, a product, and then a sum or a view."""
+
+    first_sum: Axes
+    second_sum: Axes
+    first_axes: Axes  # of the summed operand, in their new order; -1 makes one of length 1
+    second_axes: Axes
+    last_sum: Axes  # of an elementwise product
+    matrices: Shapes  # or else the shapes of two stacks of matrices, and of the result
+    letters: str  # of the result
+
+
 class _Plan(NamedTuple):
-    inputs: list[str]  # a letter for each axis
-    output: str
-    sizes: dict[str, int]
-    path: list[tuple[int, ...]]  # as `numpy.einsum_path` gives it
-
-
-class _Term(NamedTuple):
-    """An array, with a different letter for each axis."""
-
-    x: ndarray
-    letters: str
-
-    def arranged(self, letters: str) -> ndarray:
-        """Return the array with these axes. One that it lacks has a length of 1."""
-        if letters == self.letters:
-            return self.x
-        view = unwrap(self.x)
-        axes = dict(zip(self.letters, zip(view.shape, view.strides, strict=True), strict=True))
-        shape, strides = zip(*[axes.get(letter, (1, 0)) for letter in letters], strict=True)
-        return from_view(view.strided(shape, strides))
-
-    def summed_to(self, kept: str) -> "_Term":
-        axes = tuple(at for at, letter in enumerate(self.letters) if letter not in kept)
-        if not axes:
-            return self
-        dtype = self.x.dtype if self.x.dtype.kind in "biu" else None  # they must not widen
-        return _Term(self.x.sum(axes, dtype), _among(self.letters, kept))
+    merged: list[list[Axes] | None]  # for each operand, the axes that each of its letters walks
+    pairs: list[tuple[int, int, _Pairing]]  # each result is numbered after the operands
+    last_sum: Axes
+    last_axes: Axes
 
 
 def _among(letters: str, others: str) -> str:
@@ -108,9 +98,7 @@ def _stand_ins(shapes: Shapes) -> list[Any]:
     return [np.broadcast_to(0.0, shape) for shape in shapes]
 
 
-@lru_cache(maxsize=256)
-def _plan(subscripts: str, shapes: Shapes) -> _Plan:
-    inputs, output = _parse(subscripts, shapes)
+def _sizes(subscripts: str, inputs: list[str], shapes: Shapes) -> dict[str, int]:
     sizes: dict[str, int] = {}
     for letters, shape in zip(inputs, shapes, strict=True):
         own = dict(zip(letters, shape, strict=True))
@@ -121,47 +109,107 @@ def _plan(subscripts: str, shapes: Shapes) -> _Plan:
                     f"einsum: shapes {shapes} do not agree on an axis of {subscripts!r}"
                 )
             sizes[letter] = known if n == 1 else n
+    return sizes
+
+
+def _path(inputs: list[str], output: str, shapes: Shapes) -> list[tuple[int, ...]]:
+    """Return the order of contraction, as `numpy.einsum_path` gives it."""
     if len(shapes) <= 2:
-        return _Plan(inputs, output, sizes, [tuple(range(len(shapes)))])
+        return [tuple(range(len(shapes)))]
     search = ("optimal" if len(shapes) <= _MOST_OPTIMIZED else "greedy", 2**62)
     explicit = f"{','.join(inputs)}->{output}"
-    path = np.einsum_path(explicit, *_stand_ins(shapes), optimize=search)[0][1:]
-    return _Plan(inputs, output, sizes, path)
+    return np.einsum_path(explicit, *_stand_ins(shapes), optimize=search)[0][1:]
 
 
-def _as_term(x: ndarray, letters: str, sizes: dict[str, int]) -> _Term:
-    """Take the diagonal where a letter recurs, and drop the axes that only broadcast."""
-    if len(set(letters)) == len(letters) and 1 not in x.shape:
-        return _Term(x, letters)
-    view = unwrap(x)
-    strides: dict[str, int] = {}
-    for letter, n, stride in zip(letters, view.shape, view.strides, strict=True):
-        if n == sizes[letter]:
-            strides[letter] = strides.get(letter, 0) + stride
-    shape = [sizes[letter] for letter in strides]
-    return _Term(from_view(view.strided(shape, list(strides.values()))), "".join(strides))
+def _axes_without(letters: str, kept: str) -> Axes:
+    return tuple([at for at, letter in enumerate(letters) if letter not in kept])
 
 
-def _contract(a: _Term, b: _Term, kept: str, sizes: dict[str, int]) -> _Term:
-    """Multiply two terms, and sum over the letters that are not `kept`."""
-    a, b = a.summed_to(kept + b.letters), b.summed_to(kept + a.letters)
-    shared = _among(a.letters if a.x.size >= b.x.size else b.letters, _among(a.letters, b.letters))
+def _pairing(a: str, b: str, kept: str, sizes: dict[str, int]) -> _Pairing:
+    """Plan the product of operands with the letters `a` and `b`, summed to those in `kept`."""
+
+    def size(letters: str) -> int:
+        return math.prod(sizes[letter] for letter in letters)
+
+    sums = _axes_without(a, kept + b), _axes_without(b, kept + a)
+    a, b = _among(a, kept + b), _among(b, kept + a)
+    larger, other = (a, b) if size(a) >= size(b) else (b, a)
+    shared = _among(larger, other)
     batch, inner = _among(shared, kept), _without(shared, kept)
-    rows, columns = _without(a.letters, shared), _without(b.letters, shared)
-    m, k, n = (math.prod(sizes[letter] for letter in part) for part in (rows, inner, columns))
+    rows, columns = _without(a, shared), _without(b, shared)
+    m, k, n = map(size, (rows, inner, columns))
     if k == 1 or m == n == 1:  # nothing is read twice, so a fused sum is best
-        larger, other = (a, b) if a.x.size >= b.x.size else (b, a)
-        letters = larger.letters + _without(other.letters, shared)
+        letters = larger + _without(other, shared)
         letters = letters if inner else _among(kept, letters)
-        first, second = a.arranged(letters), b.arranged(letters)
-        first = asarray(first, dtypes.float32) if first.dtype in dtypes.HALF else first
-        product = _Term(first * second, letters).summed_to(kept)
-        return _Term(asarray(product.x, a.x.dtype), product.letters)
-    stack = [sizes[letter] for letter in batch]
-    left = a.arranged(batch + rows + inner).reshape([*stack, m, k])
-    right = b.arranged(batch + inner + columns).reshape([*stack, k, n])
+        views = tuple(map(a.find, letters)), tuple(map(b.find, letters))
+        return _Pairing(*sums, *views, _axes_without(letters, kept), (), _among(letters, kept))
+    views = tuple(map(a.find, batch + rows + inner)), tuple(map(b.find, batch + inner + columns))
     letters = batch + rows + columns
-    return _Term((left @ right).reshape([sizes[letter] for letter in letters]), letters)
+    stack, result = (tuple([sizes[letter] for letter in part]) for part in (batch, letters))
+    return _Pairing(*sums, *views, (), ((*stack, m, k), (*stack, k, n), result), letters)
+
+
+@lru_cache(maxsize=256)
+def _plan(subscripts: str, shapes: Shapes) -> _Plan:
+    inputs, output = _parse(subscripts, shapes)
+    sizes = _sizes(subscripts, inputs, shapes)
+    terms: list[str] = []  # the letters of each operand and result
+    merged: list[list[Axes] | None] = []
+    for letters, shape in zip(inputs, shapes, strict=True):
+        # A letter that recurs takes a diagonal, and an axis that only broadcasts is dropped.
+        axes: dict[str, Axes] = {}
+        for at, letter in enumerate(letters):
+            if shape[at] == sizes[letter]:
+                axes[letter] = (*axes.get(letter, ()), at)
+        terms.append("".join(axes))
+        merged.append(None if terms[-1] == letters else list(axes.values()))
+    waiting, pairs = list(range(len(terms))), []
+    for step in _path(inputs, output, shapes):
+        joined, *group = [waiting[at] for at in step]
+        waiting = [term for at, term in enumerate(waiting) if at not in step]
+        while group:
+            other = group.pop()
+            needed = "".join(dict.fromkeys(output + "".join(terms[n] for n in (*waiting, *group))))
+            pairing = _pairing(terms[joined], terms[other], needed, sizes)
+            pairs.append((joined, other, pairing))
+            joined = len(terms)
+            terms.append(pairing.letters)
+        waiting.append(joined)
+    last_axes = tuple(map(_among(terms[-1], output).find, output))
+    return _Plan(merged, pairs, _axes_without(terms[-1], output), last_axes)
+
+
+def _merge(x: ndarray, merged: list[Axes]) -> ndarray:
+    view = unwrap(x)
+    shape = [view.shape[axes[0]] for axes in merged]
+    return from_view(view.strided(shape, [sum(view.strides[a] for a in axes) for axes in merged]))
+
+
+def _sum(x: ndarray, axes: Axes) -> ndarray:
+    dtype = x.dtype if x.dtype.kind in "biu" else None  # they must not widen
+    return x.sum(axes, dtype) if axes else x
+
+
+def _arranged(x: ndarray, axes: Axes) -> ndarray:
+    if axes == tuple(range(x.ndim)):
+        return x
+    view = unwrap(x)
+    shape, strides = (*view.shape, 1), (*view.strides, 0)
+    return from_view(view.strided([shape[at] for at in axes], [strides[at] for at in axes]))
+
+
+def _contract(a: ndarray, b: ndarray, pairing: _Pairing) -> ndarray:
+    first_sum, second_sum, first_axes, second_axes, last_sum, matrices, _ = pairing
+    a, b = _arranged(_sum(a, first_sum), first_axes), _arranged(_sum(b, second_sum), second_axes)
+    if matrices:
+        return _shaped(_shaped(a, matrices[0]) @ _shaped(b, matrices[1]), matrices[2])
+    if a.dtype in dtypes.HALF:
+        return asarray(_sum(asarray(a, dtypes.float32) * b, last_sum), a.dtype)
+    return _sum(a * b, last_sum)
+
+
+def _shaped(x: ndarray, shape: tuple[int, ...]) -> ndarray:
+    return x if x.shape == shape else x.reshape(shape)
 
 
 def einsum(
@@ -181,19 +229,18 @@ def einsum(
     """
     subscripts, given = _split_arguments(operands)
     arrays = as_arrays(*given)
-    inputs, output, sizes, path = _plan(subscripts, tuple([x.shape for x in arrays]))
-    dtype = promoted_dtype(*arrays) if dtype is None else as_dtype(dtype)
-    arrays = [x if x.dtype == dtype else x.astype(dtype, casting=casting) for x in arrays]
-    terms = [_as_term(x, letters, sizes) for x, letters in zip(arrays, inputs, strict=True)]
-    for step in path:
-        joined, *group = [terms[at] for at in step]
-        terms = [term for at, term in enumerate(terms) if at not in step]
-        while group:
-            other = group.pop()
-            needed = output + "".join(term.letters for term in (*terms, *group))
-            joined = _contract(joined, other, "".join(dict.fromkeys(needed)), sizes)
-        terms.append(joined)
-    return finish("einsum", terms[0].summed_to(output).arranged(output), out)
+    plan = _plan(subscripts, tuple([x.shape for x in arrays]))
+    if dtype is not None or len({x.dtype for x in arrays}) > 1:
+        dtype = promoted_dtype(*arrays) if dtype is None else as_dtype(dtype)
+        arrays = [x if x.dtype == dtype else x.astype(dtype, casting=casting) for x in arrays]
+    terms = {
+        at: x if merged is None else _merge(x, merged)
+        for at, (x, merged) in enumerate(zip(arrays, plan.merged, strict=True))
+    }
+    for result, (first, second, pairing) in enumerate(plan.pairs, len(terms)):
+        terms[result] = _contract(terms.pop(first), terms.pop(second), pairing)
+    (x,) = terms.values()
+    return finish("einsum", _arranged(_sum(x, plan.last_sum), plan.last_axes), out)
 
 
 def einsum_path(*operands: Any, optimize: Any = "greedy") -> Any:

@@ -6,11 +6,12 @@ NumPy's functions serve both cases, as they hand our arrays back to ours.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from .._api.ranking import at_ranks
+from .._api.ranking import at_ranks, columns_at
 from .._core import backend_of, unwrap
 from .._spec import dtypes
 from . import _ufuncs as ufuncs
@@ -37,6 +38,8 @@ from ._sorting import argsort, sort
 from ._statistics import weights_for
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
+
+_FEW = 128  # quantiles whose places are remembered
 
 # The place of quantile `q` among `n` sorted elements, counted from 0.
 Place = Callable[[Any, Any], Any]
@@ -75,6 +78,8 @@ _INTERPOLATING: dict[str, Place] = {
 
 def _as_rows(x: ndarray, axes: tuple[int, ...]) -> ndarray:
     """Return a matrix with a row for each result."""
+    if x.ndim == 2 and axes == (1,):
+        return x
     moved = from_view(unwrap(x).permute(sorted(range(x.ndim), key=axes.__contains__)))
     split = x.ndim - len(axes)
     return moved.reshape(math.prod(moved.shape[:split]), math.prod(moved.shape[split:]))
@@ -89,7 +94,7 @@ def _neighbours(rows: ndarray, ranks: list[Any], skips_nan: bool) -> list[ndarra
     width = ranks[0].shape[1]
     spreads_nan = not skips_nan and rows.dtype.kind not in "biu"
     last = [[[rows.shape[1] - 1]]] if spreads_nan else []  # where a sort puts NaN
-    wanted = beside(rows, np.concatenate([*ranks, *last], axis=1), dtypes.int64)
+    wanted = beside(rows, np.concatenate([*ranks, *last], 1, dtype=np.int64, casting="unsafe"))
     if rows.dtype.kind == "c":
         found = take_along_axis(sort(rows), wanted)
     else:
@@ -107,6 +112,19 @@ def _counts(rows: ndarray, skips_nan: bool) -> Any:
     return ufuncs.maximum(count_nonzero(rows == rows, 1, keepdims=True), 1)
 
 
+def _middles(rows: ndarray, skips_nan: bool) -> list[ndarray]:
+    """Return a column with the middle element of each row, or two if there may be two."""
+    if skips_nan or rows.dtype.kind == "c":
+        count = _counts(rows, skips_nan)
+        return _neighbours(rows, [(count - 1) // 2, count // 2], skips_nan)
+    n = rows.shape[1]
+    ranks = [n // 2] if n % 2 else [n // 2 - 1, n // 2]
+    if rows.dtype.kind in "biu":
+        return list(map(from_strict, columns_at(to_strict(rows), ranks)))
+    *middles, last = map(from_strict, columns_at(to_strict(rows), [*ranks, n - 1]))
+    return [where(last == last, middle, last) for middle in middles]  # a sort puts NaN last
+
+
 def _median(name: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool) -> ndarray:
     x = asarray(a)
     axes = as_axes(name, axis, x.ndim)
@@ -115,10 +133,10 @@ def _median(name: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool) -> nd
     if x.size == 0:
         return finish(name, full(shape, math.nan, dtype, like=x), out)
     rows, skips_nan = _as_rows(x, axes), name == "nanmedian" and x.dtype.kind not in "biu"
-    count = _counts(rows, skips_nan)
-    middles = _neighbours(rows, [(count - 1) // 2, count // 2], skips_nan)
-    low, high = (asarray(one, dtypes.float32 if dtype in dtypes.HALF else dtype) for one in middles)
-    result = where(low == high, low, (low + high) / 2)
+    wide = dtypes.float32 if dtype in dtypes.HALF else dtype
+    result, *upper = [asarray(one, wide) for one in _middles(rows, skips_nan)]
+    for high in upper:
+        result = where(result == high, result, (result + high) / 2)
     return finish(name, asarray(result, dtype).reshape(shape), out)
 
 
@@ -154,20 +172,35 @@ def _fractions(name: str, q: ArrayLike) -> Any:
     if given.dtype.kind not in "biuf":
         raise TypeError(f"{name}: q must be real, got {given.dtype}")
     whole = 100 if name.endswith("percentile") else 1
-    if not ((given >= 0) & (given <= whole)).all():
+    if not all(0 <= fraction <= whole for fraction in given.ravel().tolist()):
         raise ValueError(f"{name}: q must lie from 0 to {whole}, got {q}")
     return np.asarray(given / whole) if whole != 1 else given
 
 
-def _unweighted(rows: ndarray, q: Any, method: str, dtype: Any, skips_nan: bool) -> ndarray:
-    count = _counts(rows, skips_nan)
+def _places(method: str, count: Any, q: Any) -> tuple[list[Any], Any]:
+    """Return the ranks that the quantiles lie at or between, and how far along from the lower."""
     place = np.clip((_PICKING.get(method) or _INTERPOLATING[method])(count, q), 0, count - 1)
     if method in _PICKING:
-        return _neighbours(rows, [place], skips_nan)[0]
+        return [place], None
     below = np.floor(place)
-    found = _neighbours(rows, [below, np.minimum(below + 1, count - 1)], skips_nan)
+    return [below, np.minimum(below + 1, count - 1)], place - below
+
+
+@lru_cache(maxsize=64)
+def _few_places(method: str, count: int, q: tuple[float, ...]) -> tuple[list[Any], Any]:
+    return _places(method, np.array([[count]]), np.array(q))
+
+
+def _unweighted(rows: ndarray, q: Any, method: str, dtype: Any, skips_nan: bool) -> ndarray:
+    if skips_nan or len(q) > _FEW:
+        ranks, share = _places(method, _counts(rows, skips_nan), q)
+    else:
+        ranks, share = _few_places(method, rows.shape[1], tuple(q.tolist()))
+    found = _neighbours(rows, ranks, skips_nan)
+    if share is None:
+        return found[0]
     low, high = (asarray(one, dtype) for one in found)
-    share = beside(rows, place - below, dtype)
+    share = beside(rows, share if skips_nan else share.astype(dtype), dtype)
     # Starting from the nearer end keeps the result monotonic, and exact at both.
     rise = high - low
     return asarray(where(share < 0.5, low + rise * share, high - rise * (1 - share)))

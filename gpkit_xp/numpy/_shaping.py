@@ -38,7 +38,7 @@ def shape(a: ArrayLike) -> tuple[int, ...]:
     """Return the shape that `a` has as an array."""
     if isinstance(a, list | tuple) and first_array_in(a) is not None:
         a = asarray(a)
-    return a.shape if isinstance(a, BaseArray) else np.shape(a)
+    return a.shape if isinstance(a, BaseArray) else () if type(a) is int else np.shape(a)
 
 
 def ndim(a: ArrayLike) -> int:

@@ -239,6 +239,9 @@ def at(function: "ufunc", a: ndarray, key: Any, b: ArrayLike) -> None:
     name = f"{function.__name__}.at"
     if function.nout != 1 or (b is None) != (function.nin == 1):
         raise ValueError(f"{name}: the function has {function.nin} operands, and needs one result")
+    if function.__name__ == "add" and _is_plain_sum(a, key, b):
+        add_at(name, to_strict(a), to_strict(key), to_strict(b))
+        return
     base, axes, axis, indices = look_up(name, require_out(name, a, "a"), key)
     view, count = unwrap(base).permute(axes), len(indices)
     indexed = range(axis, axis + count)
@@ -253,6 +256,15 @@ def at(function: "ufunc", a: ndarray, key: Any, b: ArrayLike) -> None:
         _add_rows(name, target, coordinates, asarray(operands[0], target.dtype))
     else:
         _update_rows(function, target, coordinates, operands)
+
+
+def _is_plain_sum(a: Any, key: Any, b: Any) -> bool:
+    """Whether the arguments of `add.at` are the usual ones: a row of numbers for each index."""
+    if not (type(a) is type(key) is type(b) is ndarray and a.device is key.device is b.device):
+        return False
+    fits = a.ndim > 0 and key.ndim == 1 and b.shape == (*key.shape, *a.shape[1:])
+    is_usual = a.dtype is b.dtype and a.dtype.kind in "iufc" and key.dtype.kind == "i"
+    return fits and is_usual and not unwrap(a).readonly
 
 
 def _sums_in(target: DType, term: DType) -> bool:

@@ -34,7 +34,7 @@ def test_drawn_calls_wait_for_no_kernel_outside_it(stub, seed):
     # The sweep has neither NVIDIA's libraries, nor random arrays, nor NumPy's functions.
     unused = {"cuda/linalg/library_layouts.h", "portable/random/sampling.h"}
     unused |= {"portable/random/rejection.h", "portable/gather/scatter_add.h"}
-    unused |= {"portable/sort/radix_select.h", "portable/sort/partition.h"}
+    unused |= {f"portable/sort/{name}.h" for name in ("radix_select", "partition", "even_bins")}
     assert set(report["unused files"]) <= unused
     assert report["share"] > 0.4
 

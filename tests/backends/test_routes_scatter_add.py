@@ -9,6 +9,7 @@ from routes import EVERY, FLOATS, HALVES, Route, dtypes, tuning
 from samples import around, random_array, same_bits, whole_numbers
 
 import gpkit_xp as xp
+import gpkit_xp.numpy as gnp
 from gpkit_xp._api.scatter_add import add_at, sum_by_index
 
 pytestmark = pytest.mark.devices("opencl", "cuda")
@@ -110,3 +111,16 @@ def test_indices_that_were_checked_are_not_waited_for_again(device):
     index, values = dev(indices(100, 5)), dev(np.ones(100))
     sum_by_index("test", index, values, 5)
     assert not Route(sum_by_index, "test", index, values, 5).report.transfers
+
+
+@floats
+def test_even_bins_are_counted_in_group_memory_if_they_fit(device, dtype):
+    most = tuning().histogram.most_even_bins
+    for bins, kernel in ((1, "count_in_bins"), (most, "count_in_bins"), (most + 1, "scatter_add")):
+        edges = np.linspace(-0.3, 1.1, bins + 1).astype(dtype)
+        near = [np.nextafter(edges, dtype.type(toward)) for toward in (-9, 9)]
+        others = np.array([np.nan, np.inf, -np.inf, -0.0], dtype)
+        a = np.concatenate([edges, *near, others, random_array(50_000, dtype)])
+        route = Route(gnp.histogram, gnp.asarray(a), bins, (-0.3, 1.1))
+        assert route.among("count_in_bins", "scatter_add") == [kernel]
+        same(xp.asarray(route.result[0]), np.histogram(a, bins, (-0.3, 1.1))[0])

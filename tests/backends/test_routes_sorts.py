@@ -147,11 +147,22 @@ def test_the_merge_sort_stands_in_until_the_radix_sort_is_built(retune, stand_in
 
 @needs_cub
 @cases(REAL)
-def test_a_long_vector_goes_to_cub(dtype, lower):
+def test_a_long_vector_goes_to_cub(dtype, lower, retune):
     shortest = lower("sort", radix_from=5000).radix_from
+    retune("sort", radix_least_merges=64)  # our radix sort keeps out
     for n, expected in ((shortest - 1, "sort_tiles"), (shortest, "cub_radix_sort")):
         for route in sort_routes(random_array(n, dtype)):
             assert route.among("sort_tiles", "cub_radix_sort") == [expected]
+
+
+@needs_cub
+@dtypes(FLOATS)
+def test_beside_cub_our_radix_sort_finds_the_order_of_float32(retune, dtype):
+    retune("sort", radix_from=5000, merges_per_tile_sort=64)
+    values, order = sort_routes(random_array(20_000, dtype))
+    assert values.among("cub_radix_sort", "count_digits") == ["cub_radix_sort"]
+    expected = "count_digits" if dtype.itemsize == 4 else "cub_radix_sort"
+    assert order.among("cub_radix_sort", "count_digits") == [expected]
 
 
 @needs_cub

@@ -27,7 +27,9 @@ def test_every_kernel_begins_by_waiting_for_the_one_before():
     head = r'^ *(?:\w+_KERNEL\b|extern "C" __global__)[^{;#]*\{[ \\]*\n *(\S+)'
     late = {"fp8_gemm.h"}  # it sets up its shared memory first
     files = [file for file in sources.ROOT.rglob("*.h") if file.name not in late]
-    firsts = [(file.name, first) for file in files for first in re.findall(head, file.read_text(), re.M)]
+    firsts = [
+        (file.name, first) for file in files for first in re.findall(head, file.read_text(), re.M)
+    ]
     assert len(firsts) > 80
     assert [name for name, first in firsts if first != "GK_BEGIN();"] == []
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import array_api
 
 import gpkit_xp as xp
+from gpkit_xp._backends import get_backend
 
 strategies = array_api.make_strategies_namespace(xp, api_version="draft")
 shapes = strategies.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=4)
@@ -105,6 +106,23 @@ def test_a_numpy_scalar_on_the_left_gives_our_array(device):
     same(np.float64(2) * dev([1.0, 2.0]), [2.0, 4.0])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_neighbouring_elements_come_in_one_download_and_never_stale(device, dtype):
+    a = (np.arange(1500) % 100).astype(dtype)
+    x = dev(a)
+    with xp.extensions.explain() as report:
+        assert [complex(element) for element in x[::-1]] == a[::-1].tolist()
+    assert len(report.transfers) == (0 if device == "cpu" else -(-a.nbytes // 512))
+    x[1] = 7
+    assert complex(x[1]) == 7
+    x[x == 7] = 8
+    assert complex(x[1]) == 8
+    x[dev([1])] = dev([9], dtype)  # a primitive writes this
+    assert complex(x[1]) == 9
+    x += x
+    assert complex(x[1]) == 18
+
+
 def test_a_soak_leaks_no_object_reference_or_device_memory(device):
     x, scalar, shape = dev(np.ones((4, 8), np.float32)), 1.25, (8, 4)
 
@@ -127,11 +145,15 @@ def test_a_soak_leaks_no_object_reference_or_device_memory(device):
 
     def state():
         xp.extensions.synchronize()
+        if device != "cpu":
+            get_backend(device).finish_builds()
+        exercise()
+        xp.extensions.synchronize()
         gc.collect()
         watched = (x, scalar, shape, xp.float32, x.device)
         return [sys.getrefcount(each) for each in watched], counter("bytes_in_use")
 
-    for _ in range(200):
+    for _ in range(3000):  # until its kernels are built
         exercise()
     before, blocks = state(), sys.getallocatedblocks()
     for _ in range(3000):

@@ -36,9 +36,10 @@ class HostSorts(Sorts[Backend]):
     def contains(self, ordered: View, values: View) -> View:
         return on_host(self.backend, "isin", np.isin, values, ordered)[0]
 
-    def select(self, rows: View, ranks: View) -> View | None:
-        if ranks.shape[0] > 1 or rows.dtype in HALF:
-            return None
+    def selects(self, rows: View, ranks_shape: tuple[int, ...]) -> bool:
+        return ranks_shape[0] == 1 and rows.dtype not in HALF
+
+    def select(self, rows: View, ranks: View) -> View:
         wanted = ranks.numpy()[0]
         self.backend.calling()
         chosen = np.partition(rows.numpy(), wanted, 1)[:, wanted]

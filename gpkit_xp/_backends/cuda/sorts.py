@@ -24,6 +24,9 @@ class CudaSorts(sorts.GpuSorts):
         return self._by_digits(rows, descending, False) or super().sort(rows, descending)
 
     def argsort(self, rows: View, descending: bool) -> View:
+        # CUB's needs a pass to make keys of floats and one to widen its result, and ours does not.
+        if rows.dtype == dtypes.float32 and (order := self._by_digits(rows, descending, True)):
+            return order
         if self._suits_cub(rows) and self.cub:
             return self.cub.argsort(rows, descending)
         return self._by_digits(rows, descending, True) or super().argsort(rows, descending)
@@ -38,9 +41,9 @@ class CudaSorts(sorts.GpuSorts):
         backend = self.backend
         tuning = backend.tuning.sort
         dtype, n = rows.dtype, rows.shape[1]
-        merges = sorts.merge_passes(backend, dtype, n)
         if rows.size < tuning.radix_from or n > radix_sort.LONGEST_ROW:
             return None
+        merges = sorts.merge_passes(backend, dtype, n)
         if merges < tuning.radix_least_merges:
             return None
         moved = max(dtype.itemsize, 4)  # a merge of narrower elements is no faster

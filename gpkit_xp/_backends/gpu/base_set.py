@@ -82,6 +82,7 @@ PARTS: list[Part] = [
     (6, each(_scan_variants, [*REAL, *COMPLEX], op="multiply")),
     # For `gpkit_xp.numpy`. A histogram numbers its bins with the narrowest of its indices.
     (3, each(radix_select.variants, USUAL)),
+    (3, each(histogram.binning_variants, FLOATS)),
     (3, each(scatter_add.variants, USUAL, indices=[int64, int16])),
     (5, sampling.rejection_variants),
     (6, each(radix_select.variants, REAL)),

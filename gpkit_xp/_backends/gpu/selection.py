@@ -42,7 +42,8 @@ class GpuSelection(Selection[KernelBackend]):
         counts = backend.empty((ceil_div(n, span),), dtypes.int64)
         kernel = backend.plan_for(self._kernel, "count_selected", dtypes.int64.itemsize, True)
         kernel(counts.size, threads, counts, self._aligned(mask), n, span)
-        return Tally(int(backend.to_numpy(counts).sum()), counts, span)
+        found = backend.to_numpy(counts)
+        return Tally(found.item() if found.size == 1 else int(found.sum()), counts, span)
 
     def positions(self, mask: View, tally: Tally | None = None) -> View:
         tally = tally or self.count(mask)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._compiler.sources import Variant, variant
+from ..._runtime.launch import Kernel
 from ..._runtime.primitives.sorts import Detail, Histogram, Sorts
 from ..._runtime.view import View
 from ..._spec import dtypes
@@ -12,7 +13,7 @@ from ..._spec.dtypes import DType
 from ..._spec.shapes import ceil_div
 from . import radix_select, value_range
 from .backend import KernelBackend
-from .histogram import histogram
+from .histogram import count_in_bins, histogram
 
 
 def order_of(dtype: DType) -> dict[str, Any]:
@@ -58,6 +59,28 @@ def variants(backend: KernelBackend, dtype: DType, descending: bool = False) -> 
     yield _bisecting(dtype)
 
 
+class _MergePlan(NamedTuple):
+    kernels: Variant
+    sort_tiles: Kernel
+    tag: DType
+    width: int  # of a tile, which is the first sorted run
+    tiles: int  # in a row
+    lanes: int  # threads for a tile
+    groups: int
+
+
+def _plan_merges(
+    backend: KernelBackend, shape: tuple[int, int], dtype: DType, descending: bool, tagged: bool
+) -> _MergePlan:
+    (rows, n), threads, items = shape, backend.group_size, _items(backend, dtype)
+    tag = dtypes.uint32 if n < 2**32 else dtypes.int64
+    kernels = merging(dtype, tag if tagged else None, descending, items)
+    tiles, lanes = ceil_div(n, items * threads), min(ceil_div(n, items), threads)
+    groups = ceil_div(rows, threads // lanes) * tiles
+    sort_tiles = backend.kernel_of(kernels, "sort_tiles")
+    return _MergePlan(kernels, sort_tiles, tag, items * threads, tiles, lanes, groups)
+
+
 class GpuSorts(Sorts[KernelBackend]):
     def sort(self, rows: View, descending: bool) -> View:
         return self._merge_sort(rows, descending, tagged=False)
@@ -74,9 +97,13 @@ class GpuSorts(Sorts[KernelBackend]):
     def histogram(self, values: View, detail: Detail) -> Histogram | None:
         return histogram(self.backend, values, detail)
 
-    def select(self, rows: View, ranks: View) -> View | None:
-        if not radix_select.beats_sorting(self.backend, rows, ranks.shape[1]):
-            return None
+    def count_in_bins(self, values: View, edges: View) -> View | None:
+        return count_in_bins(self.backend, values, edges)
+
+    def selects(self, rows: View, ranks_shape: tuple[int, ...]) -> bool:
+        return radix_select.beats_sorting(self.backend, rows, ranks_shape[1])
+
+    def select(self, rows: View, ranks: View) -> View:
         return radix_select.select(self.backend, rows, ranks)
 
     def partition(self, rows: View, rank: int, kept: range, columns: bool) -> View | None:
@@ -95,31 +122,24 @@ class GpuSorts(Sorts[KernelBackend]):
 
     def _merge_sort(self, source: View, descending: bool, *, tagged: bool) -> View:
         backend = self.backend
-        tuning = backend.tuning.sort
-        threads = backend.group_size
-        rows, n = source.shape
-        items = _items(backend, source.dtype)
-        tag = dtypes.uint32 if n < 2**32 else dtypes.int64
-        kernels = merging(source.dtype, tag if tagged else None, descending, items)
-        width = items * threads  # of the sorted runs
-        tiles = ceil_div(n, width)
-        lanes = min(ceil_div(n, items), threads)
+        threads, shape = backend.group_size, source.shape
+        rows, n = shape
+        plan = backend.plan_for(_plan_merges, backend, shape, source.dtype, descending, tagged)
+        kernels, sort_tiles, tag, width, tiles, lanes, groups = plan
 
         def results(is_last: bool) -> tuple[View | None, View | None, bool]:
             """Return where a pass puts its keys and its tags, and whether it keeps the keys."""
             if tagged and is_last:
-                return None, backend.empty(source.shape, dtypes.int64), False
-            tags = backend.empty(source.shape, tag) if tagged else None
-            return backend.empty(source.shape, source.dtype), tags, True
+                return None, backend.empty(shape, dtypes.int64), False
+            tags = backend.empty(shape, tag) if tagged else None
+            return backend.empty(shape, source.dtype), tags, True
 
         keys, tags, wants_keys = results(tiles == 1)
-        kernel = backend.kernel_of(kernels, "sort_tiles")
-        groups = ceil_div(rows, threads // lanes) * tiles
-        kernel(groups, threads, keys, tags, source, rows, n, tiles, lanes, wants_keys)
+        sort_tiles(groups, threads, keys, tags, source, rows, n, tiles, lanes, wants_keys)
         if tiles > 1:
             find = backend.kernel_of(kernels, "find_splits")
             merge = backend.kernel_of(kernels, "merge_runs")
-            many = groups > tuning.resident_groups_per_unit * backend.compute_units
+            many = groups > backend.tuning.sort.resident_groups_per_unit * backend.compute_units
             splits = backend.empty((groups,), dtypes.int64) if many else None
             while width < n:
                 runs = keys, tags

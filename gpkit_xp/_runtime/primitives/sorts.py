@@ -52,11 +52,21 @@ class Sorts(Family[B]):
         """Count a vector of integers or bools, or return None if sorting it is the better way."""
         return None
 
-    def select(self, rows: View, ranks: View) -> View | None:
+    def count_in_bins(self, values: View, edges: View) -> View | None:
+        """Count a vector's elements between evenly spaced `edges`, as `numpy.histogram` does.
+
+        Both have one dtype. The result is int64, or None if sums by index have to do the work.
+        """
+        return None
+
+    def selects(self, rows: View, ranks_shape: tuple[int, ...]) -> bool:
+        """Whether `select` takes ranks of this shape, and is a better way than sorting."""
+        raise NotImplementedError
+
+    def select(self, rows: View, ranks: View) -> View:
         """Return the elements that a sort of each row would put at `ranks`; a zero has any sign.
 
-        `ranks` is an int64 matrix with a row for each of `rows`, or one for all. The result is None
-        if sorting is the better way.
+        `ranks` is an int64 matrix with a row for each of `rows`, or one for all.
         """
         raise NotImplementedError
 

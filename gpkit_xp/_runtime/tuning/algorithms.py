@@ -62,10 +62,10 @@ class SortTuning(NamedTuple):
     # So many elements repay a radix sort's many launches.
     radix_from: int = 1 << 21
 
-    # The figures of our own radix sort are reasoned from CUB's, and not measured.
-    # Its tile. A larger one writes longer runs, but has to fit 48 KB and the registers.
+    # The tile of our own radix sort. A larger one writes longer runs, but has to fit 48 KB and the
+    # registers.
     radix_threads: int = 384
-    radix_items: int = 20  # for each thread
+    radix_items: int = 22  # for each thread
     radix_tagged_items: int = 18
     radix_items_of_8_bytes: int = 11
     radix_groups_per_unit: int = 2
@@ -95,6 +95,8 @@ class HistogramTuning(NamedTuple):
     groups_per_unit: int = 8
     # Values that a group counts on its own: fewer atomics on the table, for more group memory.
     slots: int = 1024
+    # Floats are counted in up to so many even bins, all in group memory. More are summed by index.
+    most_even_bins: int = 4096
 
 
 class RankTuning(NamedTuple):

@@ -37,6 +37,10 @@ class _Problem(NamedTuple):
     target: DType
     strides: tuple[int, int] | None  # within and between signals of one axis, unless contiguous
 
+    @property
+    def description(self) -> str:
+        return f"{self.batch} transforms of size {self.lengths}"
+
 
 def _describe(out: View, x: View, rank: int) -> tuple[_Problem, str]:
     """Return the problem of transforming the last `rank` axes of `x`, and its words in an error."""
@@ -44,7 +48,7 @@ def _describe(out: View, x: View, rank: int) -> tuple[_Problem, str]:
     lengths, batch = shape[-rank:], math.prod(shape[:-rank])
     strides = None if x.is_contiguous else (x.strides[1], x.strides[0])
     problem = _Problem(lengths, batch, x.dtype, out.dtype, strides)
-    return problem, f"{batch} transforms of size {lengths}"
+    return problem, problem.description
 
 
 class _Plan:
@@ -114,6 +118,11 @@ def _as_strided_signals(x: View) -> View | None:
     return signals if min(signals.strides) > 0 else None
 
 
+def _is_readable(x: View) -> bool:
+    """Whether `x` is contiguous and, even if it is real, aligned like a complex number."""
+    return x.is_contiguous and x.address % dtypes.complex_of(x.dtype).itemsize == 0
+
+
 def _real_part(x: View) -> View:
     """Return a copy of the real part of the contiguous `x`."""
     parts = x.reinterpret(dtypes.real_of(x.dtype))
@@ -133,6 +142,8 @@ class CudaTransforms(Transforms[CudaBackend]):
         backend.on_drop_caches(self.plans.clear)
 
     def complex_to_complex(self, x: View, axes: tuple[int, ...], inverse: bool) -> View:
+        if direct := self.backend.plan_for(self._plan_direct, x, axes):
+            return direct(x, _INVERSE if inverse else _FORWARD)
         left = sorted(
             (axis for axis in axes if x.shape[axis] > 1), key=lambda a: -abs(x.strides[a])
         )
@@ -149,6 +160,8 @@ class CudaTransforms(Transforms[CudaBackend]):
         return x
 
     def real_to_complex(self, x: View, axes: tuple[int, ...]) -> View:
+        if direct := self.backend.plan_for(self._plan_direct, x, axes):
+            return direct(x, _FORWARD)
         dtype = dtypes.complex_of(x.dtype)
         n = x.shape[axes[-1]]
         if n == 1:
@@ -192,6 +205,26 @@ class CudaTransforms(Transforms[CudaBackend]):
         del whole
         return back(_real_part(x))
 
+    def _plan_direct(self, x: View, axes: tuple[int, ...]) -> Callable[[View, int], View] | None:
+        """Plan the usual transform, which is one call on the last axes of `x` as it lies."""
+        shape, rank, dtype = x.shape, len(axes), dtypes.complex_of(x.dtype)
+        is_last = rank <= MAX_RANK and axes == tuple(range(x.ndim - rank, x.ndim))
+        if not (is_last and min(shape[-rank:]) > 1 and _is_readable(x)):
+            return None
+        problem = _Problem(shape[-rank:], math.prod(shape[:-rank]), x.dtype, dtype, None)
+        if x.dtype != dtype:
+            if self._mixes(shape, rank, x.dtype, _FORWARD):
+                return None
+            shape = (*shape[:-1], shape[-1] // 2 + 1)
+        description = problem.description
+
+        def transform(x: View, direction: int) -> View:
+            out = self.backend.empty(shape, dtype)
+            self._execute(problem, description, out, x, direction)
+            return out
+
+        return transform
+
     def _mixes(self, shape: tuple[int, ...], rank: int, dtype: DType, direction: int) -> bool:
         """Whether the plan for these real signals, along their last `rank` axes, mixes them."""
         return self.backend.plan_for(self._try_batch, shape, rank, dtype, direction)
@@ -222,13 +255,16 @@ class CudaTransforms(Transforms[CudaBackend]):
         return bool(backend.to_numpy(found)[0])
 
     def _readable(self, x: View) -> View:
-        """Return `x` contiguous and, even if it is real, aligned like a complex number."""
-        aligned = x.address % dtypes.complex_of(x.dtype).itemsize == 0
-        return x if x.is_contiguous and aligned else self.backend.clone(x)
+        return x if _is_readable(x) else self.backend.clone(x)
 
     def _run(self, out: View, x: View, rank: int, direction: int) -> None:
+        problem, description = self.backend.plan_for(_describe, out, x, rank)
+        self._execute(problem, description, out, x, direction)
+
+    def _execute(
+        self, problem: _Problem, description: str, out: View, x: View, direction: int
+    ) -> None:
         backend = self.backend
-        problem, description = backend.plan_for(_describe, out, x, rank)
 
         def work() -> None:
             plan = self.plans.get(problem) or self.plans.keep(problem, _Plan(backend, problem))
