@@ -35,6 +35,7 @@ class Layout(NamedTuple):
     chunk: int  # that a lane would like to load at once
     shares: int = 1  # the groups among which the lanes of a segment are divided
     lanes_first: bool = False
+    is_pairwise: bool = False  # a thread uses each load for several results
 
 
 def stages_of(instructions: Sequence[Instruction], kept: int) -> list[Stage]:
@@ -80,6 +81,10 @@ def require_runnable(facts: Facts, part: Part) -> None:
     lying = _lying(part.shape, kept, loads)
     if passes > 1 and (layout.order.segments > 1 or _adjacent(part.shape, kept, lying) > 1):
         raise Conflict
+    if passes > 1 and not any(varies_along_row(form, kept) for form, _ in stores):
+        apart = lay_out(facts, part.shape, kept, members[:1], loads, 1)
+        if apart.is_pairwise:
+            raise Conflict  # loading for one result at a time costs more than computing twice
     inner = layout.folded[-1] if layout.in_rows or layout.lanes_first else layout.kept[-1]
     is_inlined = any(read.value not in facts.stored for read in members[0].reads)
     if is_inlined and part.size >= facts.target.folds.least_transposed:
@@ -130,6 +135,10 @@ def lay_out(
         order = fold_order.row_order(target, outputs, length, chunk)
 
     streams = any(4 * _elements(form, shape) > outputs * length for form, _ in accesses)
+    if passes == 1 and not streams and _suits_pairs(facts, results, folded, order):
+        order = order if is_bound else fold_order.column_order(target, outputs, length, outputs)
+        shares = max(order.lanes * target.folds.column_slots // target.threads, 1)
+        return Layout(results, folded, order, False, 1, shares, is_pairwise=True)
     if passes > 1 or not streams:
         return Layout(results, folded, order, True, 1 if is_by_columns else chunk)
     if is_by_columns:
@@ -138,6 +147,20 @@ def lay_out(
         return Layout(results, folded, order, True, chunk)
     shares = max(order.lanes * fold_order.column_slots(target, adjacent) // target.threads, 1)
     return Layout(results, folded, order, False, 1, shares)
+
+
+def _suits_pairs(facts: Facts, kept: list[Axis], folded: list[Axis], order: FoldOrder) -> bool:
+    """Whether a fold pairs each of many results with each of many elements, as distances do.
+
+    Neighbouring results then share their loads, unless a row's lanes can load vectors anyway.
+    """
+    tuning, inner = facts.target.folds, kept[-1]
+    is_large = order.outputs * order.length >= tuning.least_pairs
+    if not is_large or min(inner.extent, order.length) < tuning.least_paired:
+        return False
+    moving = [k for k in range(len(inner.strides)) if any(axis.strides[k] for axis in folded)]
+    has_vectors = order.chunk > 1 and all(folded[-1].strides[k] in (0, 1) for k in moving)
+    return not has_vectors and not any(inner.strides[k] for k in moving)
 
 
 def _rounds(value: Value) -> bool:

@@ -230,10 +230,9 @@ class _Kernel:
     ) -> dict[str, object]:
         """Return the macros for a pass in which threads lie along axis `inner`."""
         writer, program, in_rows = self.writer, self.program, self.layout.in_rows
-        items: list[Store | int] = [
-            *one.stores,
-            *[n for n in one.instructions if self.instructions[n].form],
-        ]
+        operands = [n for n in one.instructions if self.instructions[n].form]
+        fixed = [n for n in operands if not self.stages[n].is_element]
+        items: list[Store | int] = [*one.stores, *[n for n in operands if n not in fixed]]
         places = [self.items.index(item) for item in items]
         axes = [
             axis._replace(strides=tuple([axis.strides[k] for k in places])) for axis in self.axes
@@ -264,7 +263,10 @@ class _Kernel:
         lines = [
             f"const {c_type(cells[n][1])} v{n} = GK_CELL({cells[n][0]});" for n in one.recalled
         ]
-        lines += [writer.define(self.instructions, n, self.numbers[n]) for n in one.instructions]
+        lines += [
+            writer.define(self.instructions, n, self.numbers[n], f"x{n}[v]" * (n in fixed))
+            for n in one.instructions
+        ]
         lines += [f"GK_CELL({cells[n][0]}) = v{n};" for n in one.instructions if n in cells]
         lines += [f"IN(w{program.stores.index(s)}) = v{s.source};" for s in one.stores]
         return {
@@ -274,8 +276,14 @@ class _Kernel:
             "GK_IS_VECTOR": f"GK_NUMBER({writer.add_numbers([vector])})",
             "GK_OUTPUTS(X)": " ".join(macros[: len(one.stores)]),
             "GK_INPUTS(X)": " ".join(macros[len(one.stores) :]),
+            "GK_FIXED(X)": " ".join(self._fixed_operand(n, inner) for n in fixed),
             "GK_EVAL(IN)": " \\\n    ".join(lines),
         }
+
+    def _fixed_operand(self, number: int, inner: int) -> str:
+        k = self.items.index(number)
+        access, start = accesses_along(self.axes[inner])[k], str(self.first_start + k)
+        return self.writer.operand(self.program, number, access, 1, start, self._strides(k))
 
     def _strides(self, k: int) -> tuple[int, ...]:
         return tuple([axis.strides[k] for axis in self.axes])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import dev, fusion, same
+from helpers import dev, fusion, host, same
 from routes import tuning
 from schedules import steps_for
 
@@ -186,3 +186,48 @@ def test_a_large_transposed_operand_of_a_sum_is_stored_first(retune):
     for rows, first in ((59, "gk_reduce_rows"), (60, "gk_map_tiles")):
         names = names_of(lambda library, x: library.sum(x.T), (rows, 100), dtype=np.float32)
         assert names[0] == first
+
+
+def distances(library, x, y):
+    return library.sum((x[:, None, :] - y[None, :, :]) ** 2, axis=2)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32, np.float64])
+@pytest.mark.parametrize("fold", ["sum", "argmin"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_fold_over_many_pairs_gives_a_thread_several_results(retune, axis, fold, dtype):
+    def program(library, x, y):
+        return getattr(library, fold)(distances(library, x, y), axis=axis)
+
+    side = retune("fold", least_pairs=131 * 300).least_paired
+    for rows, columns, kernel in (
+        (131, 300, "gk_reduce_columns"),
+        (130, 300, "gk_reduce_rows"),
+        (side, 1000, "gk_reduce_columns"),
+        (side - 1, 1000, "gk_reduce_rows"),
+    ):
+        assert names_of(program, (rows, 2), (columns, 2), dtype=dtype)[0] == kernel
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("shape", [(132, 9000), (1030, 260)], ids=str)
+def test_folds_over_pairs_keep_their_bits(retune, axis, shape):
+    rng = np.random.default_rng(0)
+    x, y = (dev(rng.random((n, 3), np.float32)) for n in shape)
+
+    def log_sum_exp():
+        d = distances(xp, x, y)
+        top = xp.max(d, axis=axis, keepdims=True)
+        return top + xp.log(xp.sum(xp.exp(d - top), axis=axis, keepdims=True))
+
+    retune("fold", least_pairs=1)
+    result = log_sum_exp()
+    names = {
+        call.name
+        for step in steps_for(result, target=get_backend(None).target)
+        for call in step.calls
+    }
+    assert "gk_reduce_columns" in names and "gk_reduce_rows" not in names
+    fused = host(result)
+    with fusion("0"):
+        same(log_sum_exp(), fused)

@@ -3,6 +3,7 @@
 // Work:     a group takes one segment of some adjacent results, GK_V of them to a thread. Where it has
 //           no room for all the lanes, 2^GK_SHARE_SHIFT groups share them, and reduce_merge finishes
 //           their tree.
+// Defines:  GK_FIXED(X), like GK_INPUTS, for those that are the same all along a result's elements.
 // Requires: GK_LENGTH >= 1; no output overlaps an input. GK_IS_VECTOR means that each GK_V adjacent
 //           results read one aligned vector.
 // Keep:     see reduce.h. GK_IS_VECTOR and GK_LANES_FIRST change which thread has which lane of which
@@ -21,6 +22,13 @@
 #define GK_FIND_BASE(x, T, access, bits, kind, array, start, strides) \
     x##_base[v] = GK_NUMBER(start);                                   \
     GK_ADVANCE(x##_base[v], strides, at, 0, GK_KEPT, GK_INNER, access)
+#define GK_DECLARE_FIXED(x, T, access, bits, kind, array, start, strides) T x[GK_V];
+#define GK_LOAD_FIXED(x, T, access, bits, kind, array, start, strides) \
+    {                                                                  \
+        gk_offset offset = GK_NUMBER(start);                           \
+        GK_ADVANCE(offset, strides, at, 0, GK_KEPT, GK_INNER, access)  \
+        x[v] = GK_FETCH_##kind(array, offset);                         \
+    }
 #define GK_FIND(x, access, start, strides) \
     gk_offset offset = x##_base[0];        \
     GK_ADVANCE(offset, strides, at, GK_KEPT, GK_NDIM, -1, access)
@@ -83,6 +91,7 @@ GK_KERNEL(GK_THREADS) gk_reduce_columns(GK_PARAMETERS) {
     gk_index at[GK_NDIM];
     GK_OUTPUTS(GK_DECLARE_BASES)
     GK_INPUTS(GK_DECLARE_BASES)
+    GK_FIXED(GK_DECLARE_FIXED)
     GK_FOLDS(GK_START_ALL)
     GK_UNROLL for (int v = 0; v < GK_V; ++v) {
         // Past the last result, fold the group's first one again.
@@ -90,6 +99,7 @@ GK_KERNEL(GK_THREADS) gk_reduce_columns(GK_PARAMETERS) {
         GK_UNRAVEL(at, 0, GK_KEPT, result < outputs ? result : first);
         GK_OUTPUTS(GK_FIND_BASE)
         GK_INPUTS(GK_FIND_BASE)
+        GK_FIXED(GK_LOAD_FIXED)
     }
 
     for (u32 done = 0; GK_NTH(done) < end; done += GK_U) {

@@ -68,6 +68,10 @@ class FoldTuning(NamedTuple):
     held_bytes: int = 256  # as for a map
     short_row: int = 128  # a lane has few elements of a row this short, so it unrolls little
     least_transposed: int = 1 << 19  # elements from which a transposed operand repays a launch
+    # A fold over all pairs gives a thread several results, which needs so many pairs to fill the
+    # device and repay a merge, and so many results side by side and elements for each.
+    least_pairs: int = 1 << 22
+    least_paired: int = 128
     row_cache_bytes: int = 32 << 10  # of group memory, for values that a later pass needs again
 
 
