@@ -29,7 +29,7 @@ from .elementwise cimport (
 from .flushing cimport compute, run_readers, run_work
 from .graph cimport CAST, MAP, copied_from, is_pending, new_node
 from .indexing cimport READING, WRITING, select
-from .memos cimport memo_of, page_around
+from .memos cimport Page, page_of
 from .record cimport converted, defer
 from .sharing cimport share
 
@@ -147,16 +147,16 @@ cdef object item(BaseArray x, str name):
 
 
 cdef object read_element(View view):
-    """Wait for one element. Its neighbours come too, as a loop will ask for them next."""
+    """Return the value of one element, after a wait unless it came with its neighbours."""
     cdef Runtime runtime = runtime_of(view)
-    if view.buffer.nbytes == view.itemsize or view.buffer.shared or not runtime.fuses:
+    cdef Page page = page_of(view)
+    if page is None:
         return runtime.to_numpy(ready(view, "its value is read")).item()
     runtime.check()
-    cdef View page = page_around(view)
-    cdef dict memo = memo_of(page)
-    if "values" not in memo:
-        memo["values"] = runtime.to_numpy(ready(page, "its value is read"))
-    return memo["values"].item((view.offset - page.offset) // view.itemsize)
+    if page.values is None:
+        elements = view.strided((page.size,), (1,), -page.place_of(view))
+        page.values = runtime.to_numpy(ready(elements, "its value is read"))
+    return page.values.item(page.place_of(view))
 
 
 cdef object to_host(BaseArray x, object dtype, object copy):

@@ -170,7 +170,7 @@ cdef class Pool:
         return block
 
     cdef bint _is_cluttered(self, Py_ssize_t nbytes) noexcept:
-        """Whether sizes keep changing, as in a loop whose arrays shrink, and memory is plentiful."""
+        """Whether sizes keep changing, as when arrays shrink, and memory is plentiful."""
         if self.in_use + self.cached + 2 * nbytes > self.limit // PLENTIFUL:
             return False
         return self.cached > max(self.peak, LEAST_CLUTTER)

@@ -107,20 +107,26 @@ def test_a_numpy_scalar_on_the_left_gives_our_array(device):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
-def test_neighbouring_elements_come_in_one_download_and_never_stale(device, dtype):
+def test_neighbouring_elements_come_together_and_never_stale(device, dtype):
     a = (np.arange(1500) % 100).astype(dtype)
     x = dev(a)
     with xp.extensions.explain() as report:
         assert [complex(element) for element in x[::-1]] == a[::-1].tolist()
-    assert len(report.transfers) == (0 if device == "cpu" else -(-a.nbytes // 512))
+    if device != "cpu":
+        assert len(report.transfers) == 4 * -(-a.nbytes // 512)
+        assert [step.nbytes for step in report.transfers[-4:]] == 3 * [a.itemsize] + [512]
+
+    def second():
+        return [complex(element) for element in x[:8]][1]
+
     x[1] = 7
-    assert complex(x[1]) == 7
+    assert second() == 7
     x[x == 7] = 8
-    assert complex(x[1]) == 8
+    assert second() == 8
     x[dev([1])] = dev([9], dtype)  # a primitive writes this
-    assert complex(x[1]) == 9
+    assert second() == 9
     x += x
-    assert complex(x[1]) == 18
+    assert second() == 18
 
 
 def test_a_soak_leaks_no_object_reference_or_device_memory(device):

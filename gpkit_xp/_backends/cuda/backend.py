@@ -236,10 +236,11 @@ class CudaBackend(Architecture):
             self._collect_foreign()
 
     def _look_for_courier(self) -> Courier | None:
-        """Now and then, see whether the base set has its kernel yet."""
+        """See whether the base set has its kernel yet, ever less often."""
         tuning = self.tuning.transfer
         self._without_courier += 1
-        if self._without_courier % tuning.courier_after == 0 and (found := self._recall(COURIER)):
+        rounds, rest = divmod(self._without_courier, tuning.courier_after)
+        if not rest and rounds.bit_count() == 1 and (found := self._recall(COURIER)):
             words = self.create("cuMemHostAlloc", 2 * tuning.most_by_courier, 0)
             self._courier = Courier(self.entry(found, "deliver"), self.context, words)
         return self._courier

@@ -70,7 +70,7 @@ class _MergePlan(NamedTuple):
 
 
 def _plan_merges(
-    backend: KernelBackend, shape: tuple[int, int], dtype: DType, descending: bool, tagged: bool
+    backend: KernelBackend, shape: tuple[int, ...], dtype: DType, descending: bool, tagged: bool
 ) -> _MergePlan:
     (rows, n), threads, items = shape, backend.group_size, _items(backend, dtype)
     tag = dtypes.uint32 if n < 2**32 else dtypes.int64

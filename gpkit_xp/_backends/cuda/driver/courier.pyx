@@ -1,4 +1,4 @@
-"""Downloads of a few bytes by `csrc/cuda/courier.h`, which takes less time than a copy and a wait."""
+"""Downloads of a few bytes by `csrc/cuda/courier.h`, which is quicker than the driver's copy."""
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
