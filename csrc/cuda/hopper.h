@@ -7,6 +7,14 @@ struct GK_ALIGNED(64) TensorMap {
     u64 opaque[16];
 };
 
+// True in one lane of a whole warp. Unlike a test of the lane's number, it tells the compiler so,
+// which then issues a bulk copy without a loop over lanes.
+GK_FN bool is_elected() {
+    u32 elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+    return elected;
+}
+
 GK_FN void barrier_init(u32 barrier, u32 arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
                  : "memory");

@@ -169,7 +169,11 @@ def test_an_fp8_result_is_ours(device):
 
 @needs_hopper
 def test_the_tiles_grow_with_the_product(device):
-    for shape, tile in (((60, 60, 256), (64, 64)), ((4096, 4096, 256), (128, 256))):
+    for shape, tile in (
+        ((60, 60, 256), (64, 32)),
+        ((60, 7000, 256), (64, 64)),
+        ((4096, 4096, 256), (128, 256)),
+    ):
         macros = Route(Problem(*shape).check, BF16).macros(OURS)
         assert (macros["TILE_M"], macros["TILE_N"]) == tile
 

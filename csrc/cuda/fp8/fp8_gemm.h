@@ -457,8 +457,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_M == 64 ? 2 : 1)
     constexpr bool SHIFTS_REGISTERS = TILE_M == 128 && TILE_N > 128;
     if (warp >= MATH_WARPS) {
         if (SHIFTS_REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
-        if (threadIdx.x == MATH_WARPS * 32) feed_operands(at, p, a, b);
-        if (threadIdx.x == (MATH_WARPS + 1) * 32) drain_results(at, p, out);
+        if (warp == MATH_WARPS && is_elected()) feed_operands(at, p, a, b);
+        if (warp == MATH_WARPS + 1 && is_elected()) drain_results(at, p, out);
     } else {
         if (SHIFTS_REGISTERS) asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
         multiply_tiles(at, p, warp, a_scales ? a_scales : &absent_scale,

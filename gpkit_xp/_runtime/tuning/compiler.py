@@ -70,7 +70,7 @@ class FoldTuning(NamedTuple):
     least_transposed: int = 1 << 19  # elements from which a transposed operand repays a launch
     # A fold over all pairs gives a thread several results, which needs so many pairs to fill the
     # device and repay a merge, and so many results side by side and elements for each.
-    least_pairs: int = 1 << 22
+    least_pairs: int = 1 << 23
     least_paired: int = 128
     row_cache_bytes: int = 32 << 10  # of group memory, for values that a later pass needs again
 
