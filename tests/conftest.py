@@ -201,6 +201,7 @@ def stub(tmp_path_factory):
         "OCL_ICD_VENDORS": folder,  # which has no OpenCL driver
         "GPKIT_CACHE_DIR": folder / "cache",
         "GPKIT_DEVICE": None,
+        "GPKIT_FUSION": None,
         "CUDA_VISIBLE_DEVICES": None,
         "_GPKIT_PLAN_AS": None,
     }

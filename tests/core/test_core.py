@@ -107,7 +107,7 @@ def test_a_numpy_scalar_on_the_left_gives_our_array(device):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
-def test_neighbouring_elements_come_together_and_never_stale(device, dtype):
+def test_neighbouring_elements_come_together_and_never_stale(device, default_mode, dtype):
     a = (np.arange(1500) % 100).astype(dtype)
     x = dev(a)
     with xp.extensions.explain() as report:
