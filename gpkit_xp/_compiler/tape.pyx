@@ -426,6 +426,8 @@ cdef class TapeWriter:
         record[TARGET] = self.array_of(fold.target) << ARRAY_AT
         record[TARGET] |= itemsize_of(fold.result) << SIZE_AT
         record[ROUNDING] = 1 if fold.result == FLOAT16 else 2 if fold.result == BFLOAT16 else 0
+        if record[ROUNDING]:  # a merge has no instruction that would ask for that level
+            self.level = max(self.level, CASTS[WORKING[fold.result]][fold.result].level)
         cdef double divisor = fold.order.length - fold.correction
         divisor = min(divisor, 3e38) if fold.order.length > fold.correction else NAN
         cdef float short_divisor = <float>divisor

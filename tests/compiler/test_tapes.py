@@ -130,12 +130,23 @@ def test_operands_of_different_dtypes_are_promoted_alike(interpreted):
 
 
 @dtypes(EVERY, ("int8", "float64", "float16", "complex64"))
-def test_every_fold_has_the_bits_of_its_generated_kernel(interpreted, dtype):
-    values = np.random.default_rng(0).uniform(0.5, 1.6, (7, 61)) * (50 if dtype.kind in "iu" else 1)
+@pytest.mark.parametrize("shape", [(7, 61), (2, 9000)], ids=["whole", "in segments"])
+def test_every_fold_has_the_bits_of_its_generated_kernel(interpreted, shape, dtype):
+    values = np.random.default_rng(0).uniform(0.5, 1.6, shape) * (50 if dtype.kind in "iu" else 1)
     x = dev(values.astype(dtype))
     names = [fold.name for fold in folds.TABLE if x.dtype in fold.accepts]
     functions = vars(xp) | {"norm": xp.linalg.vector_norm}
     assert_tiers_agree(lambda: {name: functions[name](x, axis=1) for name in names})
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+@pytest.mark.parametrize("length", [60, 9000], ids=["whole", "in segments"])
+def test_an_interpreted_fold_is_rounded_to_16_bits(interpreted, length, name):
+    values, dtype = np.resize(np.float32([1, -1, 0]), length), from_name(name)
+    values[-1] = 5
+    same(xp.max(dev(values, dtype)), 5, dtype)
+    same(xp.sum(dev(values, dtype)), 5, dtype)
+    same(xp.sum(dev(values), dtype=dtype), 5, dtype)
 
 
 @pytest.mark.parametrize(

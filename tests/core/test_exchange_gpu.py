@@ -275,7 +275,7 @@ def test_a_stream_that_numba_took_outlives_its_block():
     assert finish(script(code, GPKIT_DEVICE="cuda"))[0] == "True\n"
 
 
-def test_an_array_that_is_taken_back_follows_the_consumers_queued_work(cupy):
+def test_an_array_that_is_taken_back_follows_the_consumers_queued_work(cupy, default_mode):
     x, source = filled(0), cupy.asarray(np.full(32, 7, np.float32))
     kernel = cupy.RawKernel(LATE_COPY, "late_copy")
     kernel.compile(), extensions.evaluate(filled(0) + 1), extensions.synchronize()
@@ -298,7 +298,7 @@ def test_round_trips_keep_no_array_between(cupy, protocol):
 
 
 @pytest.mark.parametrize("protocol", [xp.from_dlpack, xp.asarray])
-def test_an_import_fuses_inside_exclusive_and_torch_finds_the_result(torch, protocol):
+def test_an_import_fuses_inside_exclusive_and_torch_finds_the_result(torch, default_mode, protocol):
     values = np.arange(48.0).reshape(6, 8)
     theirs = torch.from_numpy(values).cuda()
     x, before = protocol(theirs[:, 1:]), counter("launches")

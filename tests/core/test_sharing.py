@@ -54,7 +54,7 @@ def test_fusion_resumes_after_the_last_deleter(device, forced):
 
 
 @pytest.mark.devices("cuda")
-def test_the_cuda_array_interface_shares_for_good(device):
+def test_the_cuda_array_interface_shares_for_good(device, default_mode):
     x = dev(VALUES)
     Consumer(x), x.__cuda_array_interface__
     assert not waits(x)

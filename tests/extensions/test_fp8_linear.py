@@ -155,8 +155,9 @@ def test_the_epilogue_is_one_kernel_with_the_bits_of_separate_calls(device, appr
     def layer(dtype):
         operands = x, weight, bias, scale_x, scale
         route = Route(ext.linear_bias_gelu_fp8, *operands, approximate=approximate, out_dtype=dtype)
-        widening = 0 if ext.is_fp8_available() else 2
-        assert route.names[widening:] in (["fp8_gemm"], ["fp8_warp_gemm"])
+        *widening, product = route.names
+        assert product in ("fp8_gemm", "fp8_warp_gemm")
+        assert set(widening) <= (set() if ext.is_fp8_available() else {"map", "tape"})
         return route.result
 
     same(layer(xp.float32), host(want))

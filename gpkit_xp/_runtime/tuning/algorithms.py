@@ -177,7 +177,8 @@ class TransferTuning(NamedTuple):
     least_chunk: int = 512 << 10
     # A download up to this size goes through one pinned buffer, and wakes no thread.
     small_download: int = 256 << 10
-    # One up to this size is made by a kernel, which saves 4 us. A multiple of 4.
-    most_by_courier: int = 16 << 10
-    # Loading that kernel takes as long as it saves in so many downloads.
+    # One up to this size, a multiple of 4, is made by a kernel. That saves 1 us, or 9 us behind a
+    # kernel that is still running, but the host takes longer to read what it delivers.
+    most_by_courier: int = 512
+    # Loading that kernel takes a while, so it waits until there have been so many such downloads.
     courier_after: int = 64
