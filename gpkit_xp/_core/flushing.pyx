@@ -16,6 +16,7 @@ import gc
 import os
 
 from .._compiler.tape import NotBuilt
+from .replay import RoomNeeded
 
 cdef extern from "Python.h":
     bint PyGC_Disable()
@@ -42,9 +43,12 @@ def set_fusion(str setting):
 set_fusion(os.environ.get("GPKIT_FUSION") or "1")
 
 
-cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except -1:
+cdef int run_graph(
+    Runtime runtime, list targets, str reason, bint wait, bint spares_room=False
+) except -1:
     """Store the pending `targets`. With `wait`, their fused kernels are built if need be.
 
+    With `spares_room` it raises `RoomNeeded` rather than take memory that other work may need.
     The lock is not held while Python plans or compiles, so the graph is found anew afterwards.
     """
     cdef Selection selection
@@ -59,6 +63,8 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
             selection = select_quietly(runtime, targets)
             if len(selection.buffers) == 0:
                 return 0
+            count = len(selection.buffers) - selection.stored
+            selection.spares_room = spares_room and count < runtime.waiting_count
             plan = <Plan>runtime.plans.get(selection.key)
             if plan is None:
                 plan = <Plan>runtime.plans.keep(selection.key, Plan())
@@ -67,7 +73,6 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
                 if replay(runtime, selection, plan.steps, reason):
                     return 0
                 continue
-            count = len(selection.buffers) - selection.stored
             wants_kernels = not has_counted and count_run(runtime, plan, count, selection.points)
             wants_kernels |= wait
             has_counted = True
@@ -93,7 +98,7 @@ cdef int run_graph(Runtime runtime, list targets, str reason, bint wait) except 
             runtime.plans.keep(selection.key, plan)
             continue
         assert not selection.is_one_call
-        run_one_by_one(runtime, calls)
+        run_one_by_one(runtime, calls, spares_room)
 
 
 cdef Selection select_quietly(Runtime runtime, list targets):
@@ -124,22 +129,23 @@ cdef bint interpret(Runtime runtime, Selection selection, Plan plan, str reason)
     return plan.tapes is not None and replay(runtime, selection, plan.tapes, reason)
 
 
-cdef int run_one_by_one(Runtime runtime, list buffers) except -1:
+cdef int run_one_by_one(Runtime runtime, list buffers, bint spares_room) except -1:
     """Store `buffers`, which are in the order of recording, and empty the list meanwhile."""
     buffers.reverse()
     while buffers:
-        run_alone(runtime, <Buffer>buffers.pop())
+        run_alone(runtime, <Buffer>buffers.pop(), spares_room)
     return 0
 
 
-cdef int run_alone(Runtime runtime, Buffer buffer) except -1:
+cdef int run_alone(Runtime runtime, Buffer buffer, bint spares_room) except -1:
     cdef Buffer reader
     while buffer.pending is not None:
         reader = earlier_reader(node_of(buffer))
         if reader is None:
             reason = "its fused kernel is not built yet"
-            return run_graph(runtime, [buffer], reason, False)
-        run_graph(runtime, [reader], "an array that it reads is about to be written", False)
+            return run_graph(runtime, [buffer], reason, False, spares_room)
+        reason = "an array that it reads is about to be written"
+        run_graph(runtime, [reader], reason, False, spares_room)
     return 0
 
 
@@ -182,7 +188,7 @@ cdef int run_what_fits(Runtime runtime) except -1:
         if buffer.pending is None or not is_alive or reads_pending(node_of(buffer)):
             continue
         try:
-            run_alone(runtime, buffer)
+            run_alone(runtime, buffer, False)
         except MemoryError:
             continue  # it stays pending, and fails when its value is needed
     runtime.pool.promised_peak = runtime.pool.promised
@@ -201,13 +207,16 @@ cdef bint reads_pending(Node node) noexcept:
 
 cdef int run_work(Runtime runtime, list targets, str reason) except -1:
     """Store the pending `targets`, in whichever way fits the device's memory."""
-    cdef bint tight = is_tight(runtime, 0)
     try:
+        if not is_tight(runtime, 0):
+            try:
+                return run_graph(runtime, targets, reason, mode == FORCE, True)
+            except RoomNeeded:
+                pass
         # Older work may need room that the targets would take for good.
-        others = storable(runtime, held_pending(runtime)) if tight else []
-        run_graph(runtime, targets + others if tight else targets, reason, mode == FORCE)
-        if tight:
-            runtime.pool.promised_peak = runtime.pool.promised
+        others = storable(runtime, held_pending(runtime))
+        run_graph(runtime, targets + others, reason, mode == FORCE)
+        runtime.pool.promised_peak = runtime.pool.promised
         return 0
     except MemoryError:
         others = None

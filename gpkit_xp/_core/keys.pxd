@@ -15,6 +15,7 @@ cdef class Selection:
     cdef bytes key
     cdef int64_t points  # that its ops run over, together
     cdef bint is_one_call  # a kernel for one call can run it
+    cdef bint spares_room  # for the pending work outside it
     cdef uint64_t epoch  # of the runtime, while all this holds
 
 

@@ -10,7 +10,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
 from .._runtime.launch cimport Argument
 from .._runtime.memory cimport Buffer
-from .._runtime.runtime cimport Queue, Runtime, keep_pace
+from .._runtime.runtime cimport Queue, Runtime, is_tight, keep_pace
 from .._runtime.steps cimport MAX_SCRATCH, NO_DONOR, Launch, Step
 from .graph cimport Node, name_of, node_of
 from .keys cimport Selection
@@ -21,6 +21,10 @@ cdef enum:
     FEW = 16  # values whose arguments fit on the stack
 
 cdef list listeners = trace.listeners
+
+
+class RoomNeeded(Exception):
+    """A step would take memory without which the work outside its graph might not fit."""
 
 
 cdef bint replay(Runtime runtime, Selection selection, tuple steps, object reason) except -1:
@@ -64,6 +68,8 @@ cdef bint run_step(
         buffer = <Buffer>buffers[step.outputs.at[at]]
         node = node_of(buffer)
         if step.donors.at[at] == NO_DONOR:
+            if selection.spares_room and is_tight(runtime, buffer.nbytes):
+                raise RoomNeeded()
             sources.append(new_memory(runtime, buffer.nbytes, queue, node))
         else:
             sources.append(buffers[step.donors.at[at]])

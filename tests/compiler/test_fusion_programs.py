@@ -46,6 +46,41 @@ def test_a_new_stencil_over_its_own_input_fits_where_it_fits_unfused(device, mon
     check("\n".join(lines), fused=["default"])
 
 
+NEWER_RESULT_FIRST = """
+x = data(1, (23211,), xp.float64)
+y = data(2, (23211,), xp.float64)
+for i in range(3):
+    y[i:] -= xp.sin(y[i : i + 1] * 2.7)
+    rolled = xp.roll(x, 1)
+    y = (y + rolled) * 1.3 % 2.5 - 1.2
+tiled = xp.tile(rolled * rolled, (2,))
+read(tiled)
+read(y)
+"""
+OTHER_READERS_LEFT_BEHIND = """
+spare = data(1, (20960,), xp.int8)
+x = data(2, (20960,), xp.int8)
+sums = data(3, (), xp.int64)
+maxima = data(4, (), xp.int8)
+for i in range(5):
+    greatest = xp.max(x)
+    total = xp.sum(x) // 3
+    x[1:] -= x[:-1] * 7 // 3
+    sums = sums + total
+    maxima = maxima + greatest
+read(maxima)
+"""
+
+
+@pytest.mark.devices("opencl", "cuda")
+@pytest.mark.parametrize(
+    "program", [NEWER_RESULT_FIRST, OTHER_READERS_LEFT_BEHIND], ids=["newer", "readers"]
+)
+def test_a_read_leaves_room_for_the_work_that_stays_pending(device, monkeypatch, tmp_path, program):
+    monkeypatch.setenv("GPKIT_CACHE_DIR", str(tmp_path))
+    check("limit_memory()" + program, fused=["default"])
+
+
 def check_short_programs(rule):
     """Check programs that apply one rule to one vector, and so build few kernels."""
     for rng in map(random.Random, range(50)):
