@@ -47,13 +47,13 @@ def test_a_new_stencil_over_its_own_input_fits_where_it_fits_unfused(device, mon
 
 
 NEWER_RESULT_FIRST = """
-x = data(1, (23211,), xp.float64)
-y = data(2, (23211,), xp.float64)
+x = data(1, (2579, 3, 3), xp.float64)
+y = data(2, (2579, 3, 3), xp.float64)
 for i in range(3):
-    y[i:] -= xp.sin(y[i : i + 1] * 2.7)
-    rolled = xp.roll(x, 1)
+    y[i:, ...] -= xp.sin(y[i : i + 1, ...] * 2.7)
+    rolled = xp.roll(x, 1, axis=0)
     y = (y + rolled) * 1.3 % 2.5 - 1.2
-tiled = xp.tile(rolled * rolled, (2,))
+tiled = xp.tile(rolled * rolled, (2, 1, 1))
 read(tiled)
 read(y)
 """
