@@ -179,20 +179,31 @@ cdef int run_what_fits(Runtime runtime) except -1:
     """Run all pending work as one call at a time would have, short of what finds no memory."""
     gc.collect()  # arrays in a cycle of garbage hold memory
     runtime.drop_caches()
-    cdef list buffers = all_pending(runtime)
+    cdef list buffers = all_pending(runtime), skipped = []
     cdef Buffer buffer
+    cdef Py_ssize_t in_use
     buffers.reverse()
     while buffers:
         buffer = <Buffer>buffers.pop()
-        is_alive = buffer.holders or has_links(&buffer.readers)
-        if buffer.pending is None or not is_alive or reads_pending(node_of(buffer)):
+        if buffer.pending is None or not (buffer.holders or has_links(&buffer.readers)):
             continue
-        try:
-            run_alone(runtime, buffer, False)
-        except MemoryError:
-            continue  # it stays pending, and fails when its value is needed
+        in_use = runtime.pool.in_use
+        if reads_pending(node_of(buffer)) or not fits_alone(runtime, buffer):
+            skipped.append(buffer)  # if it stays pending, it fails when its value is needed
+        elif runtime.pool.in_use < in_use:  # older work has the first claim on that room
+            buffers.extend(reversed(skipped))
+            skipped.clear()
     runtime.pool.promised_peak = runtime.pool.promised
     return 0
+
+
+cdef bint fits_alone(Runtime runtime, Buffer buffer) except -1:
+    """Try to run the one call behind `buffer`, and return whether it found its memory."""
+    try:
+        run_alone(runtime, buffer, False)
+    except MemoryError:
+        return False
+    return True
 
 
 cdef bint reads_pending(Node node) noexcept:

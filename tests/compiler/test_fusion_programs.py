@@ -81,6 +81,25 @@ def test_a_read_leaves_room_for_the_work_that_stays_pending(device, monkeypatch,
     check("limit_memory()" + program, fused=["default"])
 
 
+@pytest.mark.devices("opencl", "cuda")
+def test_after_a_shortage_the_oldest_work_gets_the_room_that_is_freed(device):
+    lines = [
+        "limit_memory()",
+        "x = data(1, (2, 310, 82), xp.float64)",
+        "y = x - xp.floor(data(2, (2, 310, 82), xp.float64))",
+        "x = xp.sin((x + xp.astype(xp.arange(1, 83) % 5, xp.float64)) * 2.7)",
+        "flips = data(3, (2, 310, 82), xp.bool)",
+        "for i in range(7):",
+        "    signs = y > 0",
+        "    y[:, 1:-1, 1:-1] = y[:, 1:-1, 1:-1] + (y[:, 2:, 1:-1] + y[:, :-2, 1:-1]"
+        " + y[:, 1:-1, 2:] + y[:, 1:-1, :-2] - 4 * y[:, 1:-1, 1:-1]) * 0.1",
+        "    flips = flips ^ signs",
+        "total = y + xp.astype(flips, xp.float64)",
+        "read(xp.sin(total))",
+    ]
+    check("\n".join(lines), fused=["forced"])
+
+
 def check_short_programs(rule):
     """Check programs that apply one rule to one vector, and so build few kernels."""
     for rng in map(random.Random, range(50)):
