@@ -26,6 +26,11 @@ cdef enum:
     PENDING_SHARE = 20  # pending work may keep 1/20 of the device's memory alive
     KEPT_PER_BYTE = 8  # below that, it may keep this many times what its result would take
 
+cdef enum Care:  # about memory; each raises `RoomNeeded` where the one before would go on
+    ANY_ROOM
+    MUST_FIT  # a plan starts only if all of it fits
+    SPARE_ROOM  # and takes no memory that other work may need
+
 cdef dict MODES = {"0": OFF, "1": ON, "force": FORCE}
 mode = ON
 
@@ -43,12 +48,9 @@ def set_fusion(str setting):
 set_fusion(os.environ.get("GPKIT_FUSION") or "1")
 
 
-cdef int run_graph(
-    Runtime runtime, list targets, str reason, bint wait, bint spares_room=False
-) except -1:
+cdef int run_graph(Runtime runtime, list targets, str reason, bint wait, Care care) except -1:
     """Store the pending `targets`. With `wait`, their fused kernels are built if need be.
 
-    With `spares_room` it raises `RoomNeeded` rather than take memory that other work may need.
     The lock is not held while Python plans or compiles, so the graph is found anew afterwards.
     """
     cdef Selection selection
@@ -64,7 +66,8 @@ cdef int run_graph(
             if len(selection.buffers) == 0:
                 return 0
             count = len(selection.buffers) - selection.stored
-            selection.spares_room = spares_room and count < runtime.waiting_count
+            selection.must_fit = care != ANY_ROOM
+            selection.spares_room = care == SPARE_ROOM and count < runtime.waiting_count
             plan = <Plan>runtime.plans.get(selection.key)
             if plan is None:
                 plan = <Plan>runtime.plans.keep(selection.key, Plan())
@@ -98,7 +101,7 @@ cdef int run_graph(
             runtime.plans.keep(selection.key, plan)
             continue
         assert not selection.is_one_call
-        run_one_by_one(runtime, calls, spares_room)
+        run_one_by_one(runtime, calls, care)
 
 
 cdef Selection select_quietly(Runtime runtime, list targets):
@@ -129,23 +132,23 @@ cdef bint interpret(Runtime runtime, Selection selection, Plan plan, str reason)
     return plan.tapes is not None and replay(runtime, selection, plan.tapes, reason)
 
 
-cdef int run_one_by_one(Runtime runtime, list buffers, bint spares_room) except -1:
+cdef int run_one_by_one(Runtime runtime, list buffers, Care care) except -1:
     """Store `buffers`, which are in the order of recording, and empty the list meanwhile."""
     buffers.reverse()
     while buffers:
-        run_alone(runtime, <Buffer>buffers.pop(), spares_room)
+        run_alone(runtime, <Buffer>buffers.pop(), care)
     return 0
 
 
-cdef int run_alone(Runtime runtime, Buffer buffer, bint spares_room) except -1:
+cdef int run_alone(Runtime runtime, Buffer buffer, Care care) except -1:
     cdef Buffer reader
     while buffer.pending is not None:
         reader = earlier_reader(node_of(buffer))
         if reader is None:
             reason = "its fused kernel is not built yet"
-            return run_graph(runtime, [buffer], reason, False, spares_room)
+            return run_graph(runtime, [buffer], reason, False, care)
         reason = "an array that it reads is about to be written"
-        run_graph(runtime, [reader], reason, False, spares_room)
+        run_graph(runtime, [reader], reason, False, care)
     return 0
 
 
@@ -200,7 +203,7 @@ cdef int run_what_fits(Runtime runtime) except -1:
 cdef bint fits_alone(Runtime runtime, Buffer buffer) except -1:
     """Try to run the one call behind `buffer`, and return whether it found its memory."""
     try:
-        run_alone(runtime, buffer, False)
+        run_alone(runtime, buffer, ANY_ROOM)
     except MemoryError:
         return False
     return True
@@ -221,18 +224,18 @@ cdef int run_work(Runtime runtime, list targets, str reason) except -1:
     try:
         if not is_tight(runtime, 0):
             try:
-                return run_graph(runtime, targets, reason, mode == FORCE, True)
+                return run_graph(runtime, targets, reason, mode == FORCE, SPARE_ROOM)
             except RoomNeeded:
                 pass
         # Older work may need room that the targets would take for good.
         others = storable(runtime, held_pending(runtime))
-        run_graph(runtime, targets + others, reason, mode == FORCE)
+        run_graph(runtime, targets + others, reason, mode == FORCE, MUST_FIT)
         runtime.pool.promised_peak = runtime.pool.promised
         return 0
-    except MemoryError:
+    except (MemoryError, RoomNeeded):
         others = None
     run_what_fits(runtime)
-    return run_graph(runtime, targets, reason, True)
+    return run_graph(runtime, targets, reason, True, ANY_ROOM)
 
 
 cdef int run_if_room(Runtime runtime, list targets, str reason) except -1:

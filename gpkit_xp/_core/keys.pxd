@@ -15,11 +15,13 @@ cdef class Selection:
     cdef bytes key
     cdef int64_t points  # that its ops run over, together
     cdef bint is_one_call  # a kernel for one call can run it
+    cdef bint must_fit  # as a whole, or not start
     cdef bint spares_room  # for the pending work outside it
     cdef uint64_t epoch  # of the runtime, while all this holds
 
 
 cdef Selection select_work(Runtime runtime, list targets)
+cdef bint escapes(Buffer buffer, uint64_t visit) noexcept
 
 
 cdef inline int64_t start_of(View view) noexcept:

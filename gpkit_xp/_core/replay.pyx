@@ -14,6 +14,7 @@ from .._runtime.runtime cimport Queue, Runtime, is_tight, keep_pace
 from .._runtime.steps cimport MAX_SCRATCH, NO_DONOR, Launch, Step
 from .graph cimport Node, name_of, node_of
 from .keys cimport Selection
+from .room cimport steps_fit
 
 from .._runtime import trace
 
@@ -24,13 +25,16 @@ cdef list listeners = trace.listeners
 
 
 class RoomNeeded(Exception):
-    """A step would take memory without which the work outside its graph might not fit."""
+    """A plan would not fit, or would take memory that the work outside its graph may need."""
 
 
 cdef bint replay(Runtime runtime, Selection selection, tuple steps, object reason) except -1:
     """Run `steps`. Return False if a finalizer or a signal handler changed the graph meanwhile."""
     cdef Argument few[FEW]
     cdef Argument *values = few
+    if selection.must_fit and len(steps) > 1:
+        if not steps_fit(selection, steps, runtime.pool.limit - runtime.pool.in_use):
+            raise RoomNeeded()
     if len(selection.buffers) > FEW:
         values = <Argument *>PyMem_Malloc(len(selection.buffers) * sizeof(Argument))
         if values == NULL:

@@ -107,6 +107,9 @@ cdef class Buffer:
     cdef void recount(self) noexcept
 
 
+cdef Py_ssize_t block_bytes(Py_ssize_t nbytes) noexcept
+
+
 cdef inline bint is_fixed(Buffer buffer) noexcept:
     """Whether someone knows the address of `buffer`, so that it cannot move."""
     return buffer.shared or buffer.pins

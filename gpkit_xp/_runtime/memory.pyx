@@ -26,6 +26,13 @@ cdef inline int size_class_of(Py_ssize_t nbytes, Py_ssize_t *rounded) noexcept:
     return doublings * STEPS + steps
 
 
+cdef Py_ssize_t block_bytes(Py_ssize_t nbytes) noexcept:
+    """Return the size of the block that a pool takes for `nbytes`."""
+    cdef Py_ssize_t rounded
+    size_class_of(nbytes, &rounded)
+    return rounded
+
+
 @cython.final
 @cython.no_gc
 cdef class Block:

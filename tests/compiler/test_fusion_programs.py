@@ -100,6 +100,37 @@ def test_after_a_shortage_the_oldest_work_gets_the_room_that_is_freed(device):
     check("\n".join(lines), fused=["forced"])
 
 
+# Fused, each stores the values of several rounds before it uses any of them.
+ROUNDS_OF_A_WRITE = """
+x = data(1, (80720,), xp.float32)
+kept = data(2, (52224,), xp.float32)
+y = data(3, (80720, 1), xp.float32)
+for i in range(6):
+    x[i:, ...] -= x[i : i + 1, ...] * 1.3 % 2.5 - 1.2
+    column = x[:, None, ...]
+    y = xp.sin((y + column) * 2.7)
+read(x, y)
+"""
+ROUNDS_OF_A_STENCIL = """
+x = data(1, (8604, 2), xp.float64)
+y = data(2, (8604, 2, 2), xp.float64)
+for i in range(24):
+    x[1:-1, :] = x[1:-1, :] + (x[2:, :] + x[:-2, :] - 2 * x[1:-1, :]) * 0.1
+    pairs = xp.stack([x, abs(x) - 1.3], axis=-1)
+    y = (y + pairs) * 1.3 % 2.5 - 1.2
+evaluate(x, y)
+read(x, y)
+"""
+
+
+@pytest.mark.devices("opencl", "cuda")
+@pytest.mark.parametrize(
+    "program", [ROUNDS_OF_A_WRITE, ROUNDS_OF_A_STENCIL], ids=["write", "stencil"]
+)
+def test_a_plan_that_would_not_fit_does_not_start(device, program):
+    check("limit_memory()" + program, fused=["forced"])
+
+
 def check_short_programs(rule):
     """Check programs that apply one rule to one vector, and so build few kernels."""
     for rng in map(random.Random, range(50)):

@@ -286,6 +286,22 @@ def test_out_of_memory_states_the_amounts_and_the_program_goes_on(limit):
     same(xp.sum(xp.ones(1 << 20)), float(1 << 20))
 
 
+@pytest.mark.devices("opencl", "cuda")
+@pytest.mark.parametrize("mode", ["1", "force"])
+def test_a_plan_that_frees_memory_as_it_goes_stays_fused_under_a_limit(limit, mode):
+    values = np.arange(65536.0) % 7
+    x = dev(values)
+    limit(6 * values.nbytes)
+    with fusion(mode), extensions.explain() as report:
+        for _ in range(12):
+            x = xp.sin(xp.flip(x) + x - xp.mean(x))
+            values = np.sin(values[::-1] + values - values.mean())
+        extensions.evaluate(x)
+    assert len(report.steps) < 4 * 12  # the calls
+    assert "its fused kernel is not built yet" not in {step.reason for step in report.steps}
+    np.testing.assert_allclose(host(x), values, atol=1e-9)
+
+
 def test_the_cache_gives_way_to_a_larger_array(limit):
     limit(10 << 20)
     for size in (3, 4, 5, 9, 2, 10):
