@@ -63,6 +63,18 @@ def test_a_sum_is_as_accurate_as_its_own_terms_allow(device, dtype):
 
 
 @floats
+@pytest.mark.parametrize("turns", [1, 32, 33, 100])
+def test_a_few_tiny_terms_are_found_wherever_they_lie(device, retune, dtype, turns):
+    retune("scatter_add", least_turns=1000)  # one group, whose threads take many turns
+    n = turns * tuning().scatter_add.items * 256 - 3
+    rows = np.r_[0, n - 1, np.random.default_rng(0).choice(np.arange(1, n - 1), 200, replace=False)]
+    index, values = np.zeros(n, np.int32), np.ones(n, dtype)
+    index[rows], values[rows] = 1 + np.arange(rows.size), 1e-30
+    expected = np.array([n - rows.size, *values[rows]], dtype)
+    np.testing.assert_array_equal(sums(index, values, expected.size), expected)
+
+
+@floats
 def test_a_lone_term_is_kept_exactly(device, dtype):
     limits = np.finfo(dtype)
     values = np.array([limits.max, -limits.smallest_subnormal, 0.1, limits.tiny, -1 / 3], dtype)

@@ -227,20 +227,26 @@ def test_every_tiling_off_hopper(plan_as, retune, capability, tiling):
 
 
 @pytest.mark.parametrize(
-    ("capability", "m", "across", "expected"),
+    ("capability", "m", "blocks", "expected"),
     [
-        ((8, 9), 256, 58, (256, 2, 2)),  # a tile for each of an L4's units
-        ((8, 9), 256, 57, (128, 1, 3)),
-        ((8, 9), 129, 58, (256, 2, 2)),
-        ((8, 9), 128, 58, (128, 1, 3)),
-        ((8, 9), 64, 999, (64, 1, 4)),
-        ((8, 9), 128, 57, (64, 1, 4)),
-        ((8, 0), 4096, 32, (256, 2, 3)),
-        ((7, 5), 4096, 32, (128, 1, 2)),  # two stages of the tallest do not fit
+        ((8, 9), 256, 58, (256, 128, 2, 2)),  # a tile for each of an L4's units
+        ((8, 9), 256, 57, (128, 128, 1, 3)),
+        ((8, 9), 129, 58, (256, 128, 2, 2)),
+        ((8, 9), 128, 58, (128, 128, 1, 3)),
+        ((8, 9), 128, 57, (64, 128, 1, 4)),
+        ((8, 9), 64, 999, (64, 128, 1, 4)),
+        ((8, 9), 1, 58, (64, 128, 1, 4)),
+        ((8, 9), 1, 57, (64, 64, 1, 4)),
+        ((8, 9), 64, 29, (64, 64, 1, 4)),
+        ((8, 9), 64, 28, (64, 32, 1, 4)),
+        ((8, 0), 4096, 32, (256, 128, 2, 3)),
+        ((7, 5), 4096, 32, (128, 128, 1, 2)),  # two stages of the tallest do not fit
     ],
 )
-def test_the_tiles_off_hopper_fit_the_card_and_fill_it(capability, m, across, expected):
-    assert warp_gemm.choose(HOPPER.fp8, cards.typical(capability), m, across) == expected
+def test_the_tiles_off_hopper_fit_the_card_and_fill_it(capability, m, blocks, expected):
+    card, shape = cards.typical(capability), (1, m, 128 * blocks)
+    assert warp_gemm.choose(HOPPER.fp8, card, shape, quantizes=False) == expected
+    assert warp_gemm.choose(HOPPER.fp8, card, shape, quantizes=True).tile_n == 128
 
 
 @pytest.mark.devices("cuda")
@@ -347,5 +353,6 @@ def test_the_hopper_kernel_compiles(index):
 def test_the_kernel_for_other_gpus_compiles(arch, operands, result):
     epilogue = Epilogue(BF16, 1, "gelu") if arch == "120" else None
     a = np.dtype(operands)
-    source = warp_gemm.source(warp_gemm.Tiling(64, 1, 2), result, a, a, arch == "80", epilogue)
+    tiling = warp_gemm.Tiling(64, 32 if arch == "89" else 128, 1, 2)
+    source = warp_gemm.source(tiling, result, a, a, arch == "80", epilogue)
     assert b"fp8_warp_gemm" in compile_cubin(sources.unit_of(source, {})[0], arch)

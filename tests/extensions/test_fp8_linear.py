@@ -137,7 +137,8 @@ def test_the_epilogue_of_every_tiling_off_hopper(plan_as, retune, tiling):
     for shape in ((tiling[0] + 9, 300, 200), (7, 48, 16)):
         layer = Layer(*shape)
         layer.check(BF16)
-        layer.check(E4M3)
+        if tiling[1] == 128:  # the others cannot quantize
+            layer.check(E4M3)
 
 
 @pytest.mark.devices("cuda")

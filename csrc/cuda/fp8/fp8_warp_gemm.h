@@ -1,7 +1,7 @@
 // fp8_warp_gemm: what fp8_gemm.h computes, on the tensor cores of every other GPU. Where those do
 // not take FP8, the operands come as float16, which holds them exactly.
 //
-// Work:     a block computes TILE_M x 128 of the result, in slices of 128 bytes of K, which pass
+// Work:     a block computes TILE_M x TILE_N of the result, in slices of 128 bytes of K, which pass
 //           through a ring of STAGES buffers. A warp owns STRIPS strips of 16 rows. It keeps its
 //           slice of `a` in registers, takes 8 columns at a time through the tensor cores, and adds
 //           them, scaled, to its float32 totals.
@@ -9,11 +9,12 @@
 //           scale per column and not per 128 x 128; EPILOGUE, and with it BIAS, `widen`, `activate`.
 // Requires: m, n, k >= 1. K is the contiguous axis of both operands. Their rows, and those of the
 //           result, start at multiples of 16 bytes; the latter have room for an even length.
+//           TILE_N divides 128, and is 128 if the kernel finds the result's scales.
 // Keep:     the tensor cores never sum more than one slice, and one thread adds the slices in order,
 //           so the tiling has no effect on the result's bits.
 // Cost:     bound by the tensor cores; with few rows, by reading b once.
 
-constexpr u32 MMA_N = 128;     // columns of a tile
+constexpr u32 MMA_N = TILE_N;
 typedef f32 Sums[MMA_N / 2];  // a thread's share of a strip: four for every 8 columns
 
 #include "cuda/fp8/fp8_warp_mma.h"
@@ -26,6 +27,7 @@ constexpr u32 THREADS = TILE_M / (16 * STRIPS) * 32;
 constexpr u32 A_BYTES = TILE_M * SLICE, STAGE_BYTES = A_BYTES + MMA_N * SLICE;
 
 static_assert(STAGES >= 2, "one stage fills while another is read");
+static_assert(TILE_N == 128 || !EPILOGUE || sizeof(OUT) > 1, "a tile is what one scale covers");
 
 struct Problem {
     // Strides of the scales, in elements: of the batch, of a row of a or a block or column of b,
@@ -119,7 +121,7 @@ struct StepScales {
             const u32 row = min(corner.row + row_of(i / 2, i % 2), p.m - 1);
             rows.at[i / 2][i % 2] = a ? __ldg(a + row * p.a_scale_row + step * p.a_scale_step) : 1.0f;
         }
-        const i64 at = corner.column / MMA_N * p.b_scale_column + step * p.b_scale_step;
+        const i64 at = corner.column / 128 * p.b_scale_column + step * p.b_scale_step;
         block = b && !SCALE_COLUMNS ? __ldg(b + at) : 1.0f;
     }
     __device__ RowScales<STRIPS> products() const {

@@ -12,7 +12,8 @@
 //           threads as lanes; n * 2^digits < 2^63.
 // Keep:     the common scale depends on the values alone, not on the grid. An index that is out of
 //           range is skipped, and a thread writes the flag at most once.
-// Cost:     the indices are read once and floats twice; one atomic for each value.
+// Cost:     one atomic for each value. A thread's rows fall into 32 stretches, and it *marks* those
+//           that have strays. Only they are read a second time.
 
 #include "portable/atomics.h"
 #include "portable/gather/position.h"
@@ -41,6 +42,12 @@ GK_FN Turns turns_of(Terms terms) {
 #if FLOATING
 #include "portable/gather/fixed_point.h"
 
+// The rows from one of a thread's stretches to the next: a whole number of its turns.
+GK_FN i64 stretch_of(Terms terms, Turns turns) {
+    const i64 turn = ITEMS * turns.step;
+    return (terms.n + 32 * turn - 1) / (32 * turn) * turn;
+}
+
 #define SAMPLES 256
 #define HEADROOM 2  // binary orders by which the common scale exceeds the sample
 
@@ -61,13 +68,15 @@ GK_FN u32 common_scale(GK_GLOBAL const VALUE *values, Terms terms, GK_LOCAL u32 
 }
 #endif
 
-// `scales` has an entry for each element of `out`, and then the common scale.
+// `scales` has an entry for each element of `out`, and then the common scale. `marks` has one for
+// each thread.
 GK_KERNEL(GK_THREADS)
-scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
+scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, marks), GK_ARRAY(u32, flag),
             GK_ARRAY(const INDEX, index), GK_ARRAY(const VALUE, values), Terms terms, i64 checks) {
     GK_BEGIN();
     GK_BIND(u64, sums);
     GK_BIND(u32, scales);
+    GK_BIND(u32, marks);
     GK_BIND(u32, flag);
     GK_BIND(const INDEX, index);
     GK_BIND(const VALUE, values);
@@ -78,6 +87,8 @@ scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
 #if FLOATING
     const u32 scale = common_scale(values, terms, low);
     if (GK_GROUP == 0 && GK_THREAD == 0) scales[terms.extent * terms.width] = scale;
+    const i64 stretch = stretch_of(terms, turns);
+    u32 marked = 0;
     GK_BARRIER();
 #endif
     for (u32 slot = GK_THREAD; slot < slots; slot += GK_THREADS) low[slot] = high[slot] = 0;
@@ -88,6 +99,7 @@ scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
     for (i64 first = turns.first; first < terms.n; first += ITEMS * turns.step) {
         INDEX indices[ITEMS];
         VALUE loaded[ITEMS];
+        bool has_stray = false;
         GK_UNROLL
         for (u32 k = 0; k < ITEMS; k++) {
             const i64 row = first + k * turns.step < terms.n ? first + k * turns.step : first;
@@ -104,6 +116,7 @@ scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
             if (!is_exact_at(loaded[k], scale, (i32)terms.digits)) {
                 const u32 exponent = exponent_of(loaded[k]);
                 if (scales[at / LIMBS] < exponent) atomic_max(scales + at / LIMBS, exponent);
+                has_stray = true;
                 continue;
             }
             const u64 term = limb_of(loaded[k], turns.lane % LIMBS, scale, (i32)terms.digits);
@@ -113,7 +126,13 @@ scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
             if (at < SLOTS) ADD_IN_HALVES(low + at, high + at, term);
             else if (term) atomic_add_u64(sums + at, term);
         }
+#if FLOATING
+        if (has_stray) marked |= 1u << (u32)(first / stretch);
+#endif
     }
+#if FLOATING
+    marks[(i64)GK_GROUP * GK_THREADS + GK_THREAD] = marked;
+#endif
     if (bad && checks) *flag = 1;
     GK_BARRIER();
 
@@ -129,37 +148,48 @@ scatter_add(GK_ARRAY(u64, sums), GK_ARRAY(u32, scales), GK_ARRAY(u32, flag),
 #define PLUS_INFINITY 1u
 #define MINUS_INFINITY 2u
 
+GK_FN void add_stray(GK_GLOBAL u64 *sum, VALUE x, u32 limb, u32 scale, i32 digits) {
+    if (scale != NOT_FINITE) {
+        atomic_add_u64(sum, limb_of(x, limb, scale, digits));
+    } else if (exponent_of(x) == NOT_FINITE) {
+        const u32 signs = (x < 0 ? 0 : PLUS_INFINITY) | (x > 0 ? 0 : MINUS_INFINITY);
+        atomic_or((GK_GLOBAL u32 *)sum, signs);
+    }
+}
+
+// Its grid is that of `scatter_add`.
 GK_KERNEL(GK_THREADS)
-add_strays(GK_ARRAY(u64, strays), GK_ARRAY(const u32, scales), GK_ARRAY(const INDEX, index),
-           GK_ARRAY(const VALUE, values), Terms terms) {
+add_strays(GK_ARRAY(u64, strays), GK_ARRAY(const u32, scales), GK_ARRAY(const u32, marks),
+           GK_ARRAY(const INDEX, index), GK_ARRAY(const VALUE, values), Terms terms) {
     GK_BEGIN();
     GK_BIND(u64, strays);
     GK_BIND(const u32, scales);
+    GK_BIND(const u32, marks);
     GK_BIND(const INDEX, index);
     GK_BIND(const VALUE, values);
+    u32 marked = marks[(i64)GK_GROUP * GK_THREADS + GK_THREAD];
+    if (!marked) return;
     const u32 common = scales[terms.extent * terms.width];
     const Turns turns = turns_of(terms);
+    const i64 stretch = stretch_of(terms, turns);
     values += turns.lane / LIMBS * terms.column_stride;
-    for (i64 first = turns.first; first < terms.n; first += ITEMS * turns.step) {
-        VALUE loaded[ITEMS];
-        GK_UNROLL
-        for (u32 k = 0; k < ITEMS; k++) {
-            const i64 row = first + k * turns.step;
-            loaded[k] = row < terms.n ? values[row * terms.row_stride] : 0;
-        }
-        GK_UNROLL
-        for (u32 k = 0; k < ITEMS; k++) {
-            const VALUE x = loaded[k];
-            if (is_exact_at(x, common, (i32)terms.digits)) continue;
-            const u64 position = position_of(index[first + k * turns.step], terms.extent);
-            if (position >= (u64)terms.extent) continue;
-            const u64 at = position * turns.lanes + turns.lane;
-            const u32 scale = scales[at / LIMBS];
-            if (scale != NOT_FINITE) {
-                atomic_add_u64(strays + at, limb_of(x, at % LIMBS, scale, (i32)terms.digits));
-            } else if (exponent_of(x) == NOT_FINITE) {
-                const u32 signs = (x < 0 ? 0 : PLUS_INFINITY) | (x > 0 ? 0 : MINUS_INFINITY);
-                atomic_or((GK_GLOBAL u32 *)(strays + at), signs);
+    for (i64 start = turns.first; marked; marked >>= 1, start += stretch) {
+        while (!(marked & 1)) marked >>= 1, start += stretch;
+        const i64 end = start + stretch < terms.n ? start + stretch : terms.n;
+        for (i64 first = start; first < end; first += ITEMS * turns.step) {
+            VALUE loaded[ITEMS];
+            GK_UNROLL
+            for (u32 k = 0; k < ITEMS; k++) {
+                const i64 row = first + k * turns.step;
+                loaded[k] = row < end ? values[row * terms.row_stride] : 0;
+            }
+            GK_UNROLL
+            for (u32 k = 0; k < ITEMS; k++) {
+                if (is_exact_at(loaded[k], common, (i32)terms.digits)) continue;
+                const u64 position = position_of(index[first + k * turns.step], terms.extent);
+                if (position >= (u64)terms.extent) continue;
+                const u64 at = position * turns.lanes + turns.lane;
+                add_stray(strays + at, loaded[k], at % LIMBS, scales[at / LIMBS], (i32)terms.digits);
             }
         }
     }

@@ -59,17 +59,17 @@ def sum_by_index(
     groups = min(groups, tuning.groups_per_unit * backend.compute_units)
     groups = max(groups, ceil_div(width * limbs, threads))
 
-    def add(sums: View, scales: View | None) -> None:
+    def add(sums: View, scales: View | None, marks: View | None) -> None:
         kernel = backend.kernel_of(source, "scatter_add")
         word = flag and flag.argument
-        kernel(groups, threads, sums, scales, word, index, values, terms, flag is not None)
+        kernel(groups, threads, sums, scales, marks, word, index, values, terms, flag is not None)
         if flag:
             flag.close()
 
     if values.dtype.kind != "f":
         out = backend.empty((extent, width), dtypes.int64)
         backend.fill(out, 0)
-        add(out, None)
+        add(out, None, None)
         return out
 
     # One allocation, so that one launch clears the three tables.
@@ -80,9 +80,10 @@ def sum_by_index(
     sums, strays = tables.slice(0, 0, words), tables.slice(0, words, words)
     scales = tables.slice(0, 2 * words, scale_words)
     out = backend.empty((extent, width), values.dtype)
-    add(sums, scales)
+    marks = backend.empty((groups * threads,), dtypes.uint32)
+    add(sums, scales, marks)
     add_strays = backend.kernel_of(source, "add_strays")
-    add_strays(groups, threads, strays, scales, index, values, terms)
+    add_strays(groups, threads, strays, scales, marks, index, values, terms)
     round_sums = backend.kernel_of(source, "round_sums")
     round_sums(ceil_div(size, threads), threads, out, sums, strays, scales, size, digits)
     return out

@@ -138,9 +138,15 @@ class Fp8Tuning(NamedTuple):
         TimedTiling((64, 64, 64, 1, 1, 6), 150, 400),
         TimedTiling((64, 32, 32, 1, 1, 8), 130, 400),
     )
-    # Off Hopper: a tile's rows and a warp's strips of 16, the tallest first. With two strips a warp
-    # reads half as much of shared memory for each term. These are reasoned, and not measured.
-    warp_tilings: tuple[tuple[int, int], ...] = ((256, 2), (128, 1), (64, 1))
+    # Off Hopper: a tile's rows and columns and a warp's strips of 16 rows, the largest first. With
+    # two strips a warp reads half as much of shared memory for each term.
+    warp_tilings: tuple[tuple[int, int, int], ...] = (
+        (256, 128, 2),
+        (128, 128, 1),
+        (64, 128, 1),
+        (64, 64, 1),
+        (64, 32, 1),
+    )
     # More stages hide more of the memory's latency, and leave no room for a second block.
     most_warp_stages: int = 4
 

@@ -27,12 +27,13 @@ class Tiling(NamedTuple):
     """The kernel's macros of the same names."""
 
     tile_m: int
+    tile_n: int
     strips: int
     stages: int
 
 
-def _stage_bytes(tile_m: int) -> int:
-    return (tile_m + BLOCK) * _SLICE_BYTES
+def _stage_bytes(tile_m: int, tile_n: int) -> int:
+    return (tile_m + tile_n) * _SLICE_BYTES
 
 
 def _pitch(stack: View, axis: int) -> int:
@@ -40,15 +41,21 @@ def _pitch(stack: View, axis: int) -> int:
     return stack.strides[axis] * stack.itemsize if stack.shape[axis] > 1 else 0
 
 
-def choose(tuning: Fp8Tuning, card: Card, m: int, across: int) -> Tiling:
-    """Return the tallest tiling that fits and keeps every unit busy, or else the shortest.
+def choose(tuning: Fp8Tuning, card: Card, shape: tuple[int, ...], quantizes: bool) -> Tiling:
+    """Return the largest tiling that fits and keeps every unit busy, or else the smallest.
 
-    `across` counts the columns of tiles in the whole stack.
+    `shape` is that of the stack of results. A tile that `quantizes` is one block of scales wide.
     """
-    for tile_m, strips in tuning.warp_tilings:
-        stages = min(card.shared_bytes // _stage_bytes(tile_m), tuning.most_warp_stages)
-        tiling = Tiling(tile_m, strips, stages)
-        if stages >= 2 and 2 * m > tile_m and ceil_div(m, tile_m) * across >= card.units:
+    batch, m, n = shape
+    shortest = tuning.warp_tilings[-1][0]
+    for tile_m, tile_n, strips in tuning.warp_tilings:
+        if quantizes and tile_n != BLOCK:
+            continue
+        stages = min(card.shared_bytes // _stage_bytes(tile_m, tile_n), tuning.most_warp_stages)
+        tiling = Tiling(tile_m, tile_n, strips, stages)
+        tiles = batch * ceil_div(m, tile_m) * ceil_div(n, tile_n)
+        is_wasteful = 2 * m <= tile_m and tile_m > shortest
+        if stages >= 2 and not is_wasteful and tiles >= card.units:
             break
     return tiling
 
@@ -76,14 +83,14 @@ def plan(
     tuning = backend.tuning.fp8
     batch, m, k = a.shape
     n = b.shape[2]
-    across = ceil_div(n, BLOCK)
-    tiling = choose(tuning, backend.card, m, batch * across)
+    quantizes = epilogue is not None and out.dtype in dtypes.FP8
+    tiling = choose(tuning, backend.card, (batch, m, n), quantizes)
     code = source(tiling, out.dtype, a.dtype, b.dtype, operands.is_by_column(scale_b, n), epilogue)
     kernel = backend.kernel_of(code, "fp8_warp_gemm")
-    shared = tiling.stages * _stage_bytes(tiling.tile_m)
+    shared = tiling.stages * _stage_bytes(tiling.tile_m, tiling.tile_n)
     backend.allow_shared(kernel, shared)
 
-    down = ceil_div(m, tiling.tile_m)
+    down, across = ceil_div(m, tiling.tile_m), ceil_div(n, tiling.tile_n)
     band = min(down, tuning.band_rows // tiling.tile_m)
     stacks = a, b.permute((0, 2, 1)), out
     pitches = [_pitch(x, axis) for x in stacks for axis in (0, 1)]
