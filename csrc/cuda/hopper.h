@@ -70,22 +70,32 @@ GK_FN void prefetch_map(const TensorMap &map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
+// How long the L2 cache keeps what a load brings in: as usual, or only until it needs the room.
+constexpr u64 EVICT_NORMAL = 0x1000000000000000, EVICT_FIRST = 0x12f0000000000000;
+
+// Asks the box at (x, y, z) into the L2 cache. That is no read: later writes to it are still seen.
+GK_FN void prefetch_box(const TensorMap &map, u32 x, u32 y, u32 z) {
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
+                 "r"(x), "r"(y), "r"(z)
+                 : "memory");
+}
+
 // Loads the box at (x, y, z), with zeros beyond the tensor's edges. With SHARED it lands at the
 // same address, and counts on the same barrier, in each block that has a bit in `blocks`.
 template <bool SHARED>
-GK_FN void load_box(u32 target, const TensorMap &map, u32 barrier, u32 x, u32 y, u32 z,
-                    u16 blocks) {
+GK_FN void load_box(u32 target, const TensorMap &map, u32 barrier, u32 x, u32 y, u32 z, u16 blocks,
+                    u64 eviction) {
     if (SHARED)
         asm volatile(
             "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-            ".multicast::cluster [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(target),
-            "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z), "h"(blocks)
+            ".multicast::cluster.L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6, %7;"
+            ::"r"(target), "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z), "h"(blocks), "l"(eviction)
             : "memory");
     else
         asm volatile(
             "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-            " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(target),
-            "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z)
+            ".L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6;"
+            ::"r"(target), "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z), "l"(eviction)
             : "memory");
 }
 

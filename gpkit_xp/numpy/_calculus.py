@@ -162,10 +162,13 @@ def interp(
     line = slope * (at - x0) + y0
     # Beside an infinite value, the line may still be defined from its other end.
     line = where(line == line, line, where(y0 == y1, y0, slope * (at - x1) + y1))
-    line = where(at == x0, y0, where(at == at, line, at))
-    line = where(at < knots[0], values[0] if left is None else beside(at, left, values.dtype), line)
-    beyond = values[-1] if right is None else beside(at, right, values.dtype)
-    return as_result(where(at > knots[-1], beyond, line))
+    line = where((at <= x0) | (at >= x1), y0, line)
+    line = where(at == at, line, at if len(knots) > 1 else y0)  # NumPy's one point covers NaN too
+    if left is not None:
+        line = where(at < knots[0], beside(at, left, values.dtype), line)
+    if right is not None:
+        line = where(at > knots[-1], beside(at, right, values.dtype), line)
+    return as_result(line)
 
 
 def unwrap(

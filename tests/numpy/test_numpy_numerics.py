@@ -48,6 +48,13 @@ def test_interp(device, data, layout, n):
     agree("interp", sample(9), np.arange(n)[::-1] * 0.7, sample(n, "complex64"), period=-2.25)
 
 
+@pytest.mark.parametrize("n", [1, 2])
+def test_interp_at_nan_and_beyond_its_points(device, n):
+    x, knots = np.array([np.nan, -np.inf, -1, 0, 1, 7, np.inf]), np.arange(n)
+    agree("interp", x, knots, knots + 4.0)
+    agree("interp", x, knots, knots + 4.0, -8, 9)
+
+
 def test_interp_refuses_bad_points(device):
     refuse("interp", 1.0, [], [])
     refuse("interp", 1.0, [1, 2], [1])

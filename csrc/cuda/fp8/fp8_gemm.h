@@ -89,6 +89,19 @@ struct Corner {
     }
 };
 
+// Whether each element of b is loaded just once, so that the memory's speed is the limit.
+GK_FN bool streams_b(const Problem &p) {
+    return p.tiles_m == 1 && (p.b_batched || p.tiles == p.tiles_n);
+}
+
+// One thread. It starts b on its way while the kernel before this one ends.
+GK_FN void prefetch_first_stages(const Problem &p, const TensorMap &b) {
+    const Corner corner(p, blockIdx.x / CLUSTER);
+    GK_NO_UNROLL
+    for (u32 step = 0; step < min(p.steps, STAGES); step += 2)  // the cache fetches 256 bytes of a row
+        prefetch_box(b, step * STEP, corner.column, corner.batch * p.b_batched);
+}
+
 #define FOR_EACH_TILE(tile, p) \
     for (u32 tile = blockIdx.x / CLUSTER; tile < p.tiles; tile += gridDim.x / CLUSTER)
 
@@ -112,6 +125,7 @@ GK_FN void feed_operands(Cursor at, const Problem &p, const TensorMap &a, const 
     for (u32 j = 0; j < CLUSTER_N; ++j) same_rows |= 1 << (j * CLUSTER_M + rank_m());
     const u16 same_columns = ((1 << CLUSTER_M) - 1) << (rank_n() * CLUSTER_M);
     const u32 a_slice = rank_n() * (TILE_M / CLUSTER_N), b_slice = rank_m() * (TILE_N / CLUSTER_M);
+    const u64 b_eviction = streams_b(p) ? EVICT_FIRST : EVICT_NORMAL;
     FOR_EACH_TILE(tile, p) {
         const Corner corner(p, tile);
         GK_NO_UNROLL
@@ -120,9 +134,10 @@ GK_FN void feed_operands(Cursor at, const Problem &p, const TensorMap &a, const 
             barrier_expect(at.full(), p.stage_bytes);
             load_box<(CLUSTER_M > 1)>(at.data() + A_BYTES + b_slice * STEP, b, at.full(),
                                       step * STEP, corner.column + b_slice,
-                                      corner.batch * p.b_batched, same_columns);
+                                      corner.batch * p.b_batched, same_columns, b_eviction);
             load_box<(CLUSTER_N > 1)>(at.data() + a_slice * STEP, a, at.full(), step * STEP,
-                                      corner.row + a_slice, corner.batch * p.a_batched, same_rows);
+                                      corner.row + a_slice, corner.batch * p.a_batched, same_rows,
+                                      EVICT_NORMAL);
         }
         GK_NO_UNROLL
         for (u32 pass = 0; pass < PASSES; ++pass, at.advance()) {  // these stages go on unfilled
@@ -451,7 +466,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_M == 64 ? 2 : 1)
     if (threadIdx.x == 32) prefetch_map(a), prefetch_map(b), prefetch_map(out);
     __syncthreads();
     if (CLUSTER > 1) cluster_sync();
-    GK_BEGIN();  // nothing above has touched device memory
+    if (TILE_M == 128 && threadIdx.x == 32 && streams_b(p)) prefetch_first_stages(p, b);
+    GK_BEGIN();  // nothing above has read or written device memory
     asm volatile("griddepcontrol.launch_dependents;");  // the next kernel may set itself up too
 
     constexpr bool SHIFTS_REGISTERS = TILE_M == 128 && TILE_N > 128;

@@ -127,7 +127,7 @@ class Fp8Tuning(NamedTuple):
     # The cost model. A larger tile loads less for each term, and wastes more at the edges.
     l2_bytes_per_nanosecond: int = 10_000
     tilings: tuple[TimedTiling, ...] = (
-        TimedTiling((128, 256, 128, 2, 1, 4), 630, 1400),
+        TimedTiling((128, 256, 128, 2, 1, 3), 630, 1400),
         TimedTiling((128, 256, 128, 1, 1, 4), 640, 1100),
         TimedTiling((128, 192, 192, 1, 1, 5), 485, 850),
         TimedTiling((128, 160, 160, 1, 1, 6), 425, 750),
