@@ -77,6 +77,11 @@ def asarray(
             x = from_strict(conversion.asarray(values, dtype=dtype, device=device, copy=copy))
         except TypeError as error:
             raise UnsupportedDataError(*error.args) from None
+        except ValueError:
+            # NumPy refuses a class whose `__array__`, written for NumPy, now returns one of ours.
+            if not (hasattr(a, "__array__") and isinstance(held := a.__array__(), BaseArray)):
+                raise
+            x = asarray(held, dtype, device=device, copy=copy)
     return x if order is None else _in_order(x, order, copy)
 
 
@@ -116,7 +121,7 @@ def _stacked(entries: Any, dtype: DType | None, device: DeviceLike) -> ndarray:
 
 def _as_numbers(a: Any, dtype: DType | None, copy: bool | None) -> Any:
     """Let NumPy convert the host data that the strict `asarray` would refuse."""
-    if isinstance(a, list | tuple | str | np.generic) and copy is not False:
+    if isinstance(a, list | tuple | str | bytes | np.generic) and copy is not False:
         if isinstance(a, list | tuple) and _holds_columns(a):
             return a
         return np.asarray(a, dtype if dtype is None or dtype.isbuiltin == 1 else None)

@@ -28,7 +28,7 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> ndarray:
     """Return `arr` without the positions along `axis` that an index selects."""
     x, axis = _along("delete", arr, axis)
     length, before = x.shape[axis], (slice(None),) * axis
-    if isinstance(obj, int | np.integer) and -length <= obj < length:
+    if (type(obj) is int or isinstance(obj, np.integer)) and -length <= obj < length:
         at = obj % length
         return concatenate([x[*before, :at], x[*before, at + 1 :]], axis)
     kept = broadcast_to(beside(x, True), length).copy()

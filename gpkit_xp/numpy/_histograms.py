@@ -104,6 +104,8 @@ def _binned(name: str, columns: Sequence[ndarray], bins: Sequence[Bins], weights
         return _totals(name, beside(columns[0], [], dtypes.int64), None, 0).reshape(shape)
     if weights is None and len(bins) == 1 and (counts := bins[0].counts(columns[0])) is not None:
         return counts
+    if size >= 2**63:
+        raise ValueError(f"{name}: too many bins: {shape}")
     dtype = next(one for one in dtypes.STANDARD[2:5] if size < 2 ** (8 * one.itemsize - 1))
     index: Any = 0
     inside: Any = True

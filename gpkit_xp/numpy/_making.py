@@ -304,7 +304,8 @@ def geomspace(
     first, last = _ends(start, stop, device)
     if ((first == 0) | (last == 0)).any():
         raise ValueError("geomspace: a geometric sequence cannot include zero")
-    wide = available(np.result_type(first.dtype, np.float64), _core.backend_of(first))
+    least = np.complex128 if dtype is not None and as_dtype(dtype).kind == "c" else np.float64
+    wide = available(np.result_type(first.dtype, least), _core.backend_of(first))
     first, last = asarray(first, wide), asarray(last, wide)
     # Turning `start` onto the positive axis keeps the path clear of the logarithm's branch cut.
     sign = ufuncs.sign(first)

@@ -11,6 +11,7 @@ from . import _reductions as plain
 from . import _ufuncs as ufuncs
 from ._arguments import ArrayLike, Axes, DTypeLike, as_mask, asarray, finish, ndarray
 from ._elementwise import where as choose
+from ._promotion import as_dtype
 
 __all__ = [
     "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean", "nanmin", "nanprod",
@@ -32,6 +33,13 @@ def _counted(name: str, x: ndarray, where: ArrayLike) -> ArrayLike:
     if _is_exact(x):
         return where
     return x == x if where is True else (x == x) & as_mask(name, x, where)
+
+
+def _require_inexact(name: str, x: ndarray, dtype: DTypeLike, out: ndarray | None) -> None:
+    """Refuse to average floats in a dtype that has no NaN."""
+    for given in (dtype, getattr(out, "dtype", None)):
+        if given is not None and as_dtype(given).kind in "biu" and not _is_exact(x):
+            raise TypeError(f"{name}: the result for {x.dtype} must be inexact, got {given}")
 
 
 def nansum(
@@ -89,6 +97,7 @@ def nanmean(
 ) -> ndarray:
     """Return the mean along `axis` of the elements that are not NaN."""
     x = asarray(a)
+    _require_inexact("nanmean", x, dtype, out)
     if where is True and dtype is None and x.dtype in (dtypes.float32, dtypes.float64):
         count = plain.count_nonzero(x == x, axis, keepdims=keepdims)
         total = plain.sum(_filled(x, 0), axis, keepdims=keepdims)
@@ -109,6 +118,7 @@ def _spread(
     correction: float | None,
 ) -> ndarray:
     x = asarray(a)
+    _require_inexact(name, x, dtype, out)
     function, counted = plain.var if name == "nanvar" else plain.std, _counted(name, x, where)
     result = function(
         x, axis, dtype, None, ddof, keepdims, where=counted, mean=mean, correction=correction

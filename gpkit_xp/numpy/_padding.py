@@ -94,9 +94,10 @@ def _following(rows: ndarray, width: int, mode: str, option: Any) -> ndarray:
     if mode == "constant":
         row = beside(rows, option, rows.dtype)
     elif mode in _STATISTICS:
-        row = _STATISTICS[mode](
-            rows[max(len(rows) - option, 0) :] if option is not None else rows, 0
-        )
+        length = len(rows) if option is None else option
+        if length < 0:
+            raise ValueError(f"pad: stat_length must not be negative, got {length}")
+        row = _STATISTICS[mode](rows[max(len(rows) - length, 0) :], 0)
         row = asarray(rint(row) if row.dtype != rows.dtype else row, rows.dtype)
     elif mode == "edge" or len(rows) == 1:
         row = rows[-1:]

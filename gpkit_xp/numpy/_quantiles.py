@@ -208,9 +208,9 @@ def _unweighted(rows: ndarray, q: Any, method: str, dtype: Any, skips_nan: bool)
 
 def _weighted(name: str, rows: ndarray, weights: ndarray, q: Any, skips_nan: bool) -> ndarray:
     weights = asarray(weights, backend_of(rows).default_float)
-    is_valid = ((weights >= 0) & ufuncs.isfinite(weights)).all() & weights.any(1).all()
-    if not is_valid:
-        raise ValueError(f"{name}: weights must be finite, not negative, and not all zero")
+    totals = weights.sum(1)
+    if not (weights >= 0).all() & ((totals > 0) & ufuncs.isfinite(totals)).all():
+        raise ValueError(f"{name}: weights must not be negative, and need a finite sum above zero")
     order = argsort(rows)
     ordered = take_along_axis(rows, order)
     running = take_along_axis(where(rows == rows, weights, 0), order).cumsum(1)

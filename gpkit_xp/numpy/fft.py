@@ -20,6 +20,7 @@ from ._arguments import (
     ndarray,
     to_strict,
 )
+from ._data_types import can_cast
 from ._joining import roll
 
 __all__ = [
@@ -42,11 +43,17 @@ def _signal(transform: Callable[..., Any], a: ArrayLike) -> Any:
     return to_strict(asarray(x, dtypes.float32) if x.dtype in dtypes.HALF else x)
 
 
+def _finish(name: str, result: Any, out: Any) -> ndarray:
+    if isinstance(out, ndarray) and not can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"{name}: out of {out.dtype} cannot hold a result of {result.dtype}")
+    return finish(name, result, out)
+
+
 def _along_one(
     transform: Callable[..., Any], a: ArrayLike, n: Any, axis: int, norm: str | None, out: Any
 ) -> ndarray:
     result = transform(_signal(transform, a), n=n, axis=axis, norm=norm or "backward")
-    return finish(transform.__name__, result, out)
+    return _finish(transform.__name__, result, out)
 
 
 def _along_many(
@@ -58,7 +65,7 @@ def _along_many(
     elif s is not None:
         axes = tuple(range(-len(s), 0))
     result = transform(_signal(transform, a), s=s, axes=axes, norm=norm or "backward")
-    return finish(transform.__name__, result, out)
+    return _finish(transform.__name__, result, out)
 
 
 def fft(

@@ -257,7 +257,8 @@ def lstsq(
     wide = promoted_dtype(left, beside(left, 0, backend_of(left).default_float))
     matrix, sides = asarray(left, wide), asarray(right if right.ndim == 2 else right[:, None], wide)
     eps = float(np.finfo(wide).eps)
-    rcond = eps * max(m, n) if rcond is None else eps if rcond < 0 else rcond
+    rcond = eps * max(m, n) if rcond is None else rcond
+    rcond = rcond if 0 < rcond < 1 else eps / 2  # as LAPACK has it
     u, s, vh = svd(matrix, full_matrices=False)
     counts = s > s[:1] * rcond
     x = vh.T.conj() @ (where(counts, 1 / s, 0)[:, None] * (u.T.conj() @ sides))

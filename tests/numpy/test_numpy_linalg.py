@@ -181,3 +181,14 @@ def test_numpys_own_functions_reach_these(device):
     with xp.extensions.host_copies("error"):
         results = np.linalg.inv(x), np.fft.fft2(x), np.einsum("ii", x), np.median(x)
     assert {type(result) for result in results} == {gnp.ndarray}
+
+
+@pytest.mark.parametrize("rcond", [-1, 0, 1e-3, 2])
+def test_lstsq_takes_the_rounding_error_for_a_cutoff_out_of_range(device, rcond):
+    agree("linalg.lstsq", np.diag([1, 1e-6, 1.5e-16, 1e-17]), np.ones(4), rcond)
+
+
+def test_a_transform_refuses_to_lose_its_imaginary_part_in_out(device):
+    refuse("fft.fft", sample(4), out=np.zeros(4))
+    refuse("fft.rfft2", sample((2, 4)), out=np.zeros((2, 3)))
+    agree("fft.irfft", sample(3, "complex128"), out=np.zeros(4))

@@ -29,8 +29,20 @@ def test_conversion(device, value):
         agree(name, value)
 
 
+def test_a_class_may_return_one_of_our_arrays_from_its_array_method(device):
+    def program(np_, values):
+        class Signal:
+            def __array__(self, dtype=None, copy=None):
+                return values
+
+        return np_.asarray(Signal(), "float32"), values * Signal(), np_.mean(Signal())
+
+    agree(program, sample(5))
+
+
 def test_what_does_not_convert(device):
     agree("array", ["1.5", None], float)
+    agree("array", b"1.5", float)
     assert gnp.asarray(np.array([1, 2], object), int).tolist() == [1, 2]
     refuse("array", [[1], [1, 2]])
     refuse("array", [np.ones(1), np.ones(2)])
@@ -107,6 +119,7 @@ def test_spaced(device):
     agree("linspace", 0, 1, 5, retstep=True)
     agree("logspace", 0, 2, 3, base=[2.0, 3.0])
     agree("geomspace", -1, -1000, 4)
+    agree("geomspace", -1, 1, 3, dtype=complex)
     refuse("geomspace", 0, 1)
     refuse("linspace", 0, 1, -1)
     refuse("linspace", 0, 1, 2.0)

@@ -68,6 +68,7 @@ def test_lexsort(device, data, layout, count):
 @given(data=st.data(), layout=layouts, equal_nan=st.booleans())
 def test_unique(device, flags, data, layout, equal_nan):
     a = data.draw(arrays(("bool", *REAL), special=True))
+    equal_nan |= flags == (False, True)  # there NumPy's sort is not stable, and may swap two NaN
     agree("unique", a, *flags, equal_nan=equal_nan, layout=layout)
     a = data.draw(arrays(("bool", "uint8", "complex64"), shapes(1, max_side=6)))
     agree("unique", a, *flags, axis=data.draw(axes_of(a, several=False)), layout=layout)

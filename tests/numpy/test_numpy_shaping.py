@@ -112,6 +112,7 @@ def test_bad_arguments(device):
     a = sample((2, 3))
     refuse("pad", a, -1)
     refuse("pad", a, 1.5)
+    refuse("pad", a, 1, "mean", stat_length=-1)
     refuse("pad", a, 1, "other")
     refuse("pad", a, 1, "edge", constant_values=1)
     refuse("pad", a[:0], 1, "edge")
@@ -140,3 +141,7 @@ def test_bits(device, data, layout, order):
     agree("packbits", a, axis, order, layout=layout)
     count = data.draw(st.none() | st.integers(-9, 40)) if a.size else None
     agree("unpackbits", a * 29 if a.ndim else a, axis, count, order, layout=layout, may_raise=True)
+
+
+def test_delete_does_not_take_a_bool_for_a_position(device):
+    refuse("delete", sample(3), True)

@@ -86,6 +86,7 @@ def test_quantiles_at_their_edges(device):
     refuse("percentile", a, 50, method="fast")
     refuse("quantile", a, 0.5, weights=np.ones((3, 5)))
     refuse("quantile", a, 0.5, weights=-np.ones((3, 5)), method="inverted_cdf")
+    refuse("quantile", a, 0.5, weights=np.full((3, 5), 1e308), method="inverted_cdf")
     refuse("quantile", sample(4, "complex64"), 0.5)
 
 
@@ -167,6 +168,12 @@ def test_covariance(device, data, layout, rowvar):
 
 
 @wide
+@pytest.mark.parametrize("name", ["nanmean", "nanvar", "nanstd"])
+def test_skipping_nan_refuses_a_result_that_has_none(device, name):
+    refuse(name, sample((2, 3)), dtype=int)
+    refuse(name, sample((2, 3)), 1, out=np.zeros(2, int))
+
+
 def test_bad_weights_are_refused(device):
     a = sample((2, 3))
     refuse("average", a, weights=np.ones(3))
@@ -249,6 +256,7 @@ def test_bad_bins_are_refused(device):
     refuse("histogram", np.array([1, np.nan]))
     refuse("histogram", a, weights=np.ones(4))
     refuse("histogramdd", sample((4, 2)), (1, 2, 3))
+    refuse("histogramdd", np.ones((1, 10)), 1024)
     refuse("histogram2d", a, a[1:])
     refuse("digitize", a, [0, 2, 1])
     refuse("bincount", a)
