@@ -8,6 +8,7 @@ from ...._runtime.memory cimport Block
 from ...._runtime.runtime cimport Queue
 from .native cimport LaunchAttribute, LaunchConfig, driver, enter, leave
 
+cdef int OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
 cdef LaunchAttribute early_start
 early_start.name = 6  # CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 early_start.value[0] = 1
@@ -59,6 +60,11 @@ cdef class CudaKernel(Kernel):
         cdef uintptr_t previous = enter(self.context)
         cdef int status = driver.launch(&config, self.function, arguments, NULL)
         leave(previous)
+        if status == OUT_OF_MEMORY:  # for the threads' stacks, which the pool may have left no room
+            self.backend.pool.trim()
+            previous = enter(self.context)
+            status = driver.launch(&config, self.function, arguments, NULL)
+            leave(previous)
         if status:
             self.backend.launch_failed(status, self.name)
         return 0
