@@ -5,7 +5,7 @@
 // The environment chooses the faults: STUB_VERSION, STUB_INIT (cuInit's status), STUB_GPUS,
 // STUB_MAJOR, STUB_L2_MB, STUB_DOUBLE_RATIO, STUB_PEERS (0 if GPUs cannot reach each other), and
 // STUB_PEER_STATUS (that of cuCtxEnablePeerAccess).
-// A test sets `stub_launch_status` and reads the counts of live objects.
+// A test sets `stub_launch_status` or `stub_stack_bytes`, and reads the counts of live objects.
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@ enum { HOST = 1, DEVICE = 2, BLOCKS = 4096, CAPACITY = 256 << 20, QUEUE = 1024 }
 typedef struct { char *start; size_t size; int type, gpu; } Block;
 
 int stub_launch_status;
+long stub_stack_bytes;  // of the device's memory, which a launch needs free
 _Atomic long stub_launches, stub_events, stub_streams, stub_waits, stub_syncs, stub_bytes;
 _Atomic long stub_most_shared;  // that any kernel was allowed
 _Atomic long stub_device_syncs, stub_per_thread_copies, stub_modules, stub_translations;
@@ -211,6 +212,7 @@ typedef struct { unsigned shape[7]; void *stream, *attributes; unsigned attribut
 
 int cuLaunchKernelEx(Config *config, char **function, void ***arguments) {
     static long queued;
+    if (stub_bytes + stub_stack_bytes > CAPACITY) return OUT_OF_MEMORY;
     if (function == courier) deliver(*arguments[0], *arguments[1], (int64_t)*arguments[2]);
     stub_early_starts += config->attribute_count;
     if (stub_stalled && current == contexts && ++queued > QUEUE) wait_while_stalled();

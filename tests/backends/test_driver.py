@@ -299,6 +299,18 @@ print(live("streams"), live("events"), live("bytes"))
     assert counts == "0 0 0"
 
 
+def test_a_launch_takes_the_pools_spare_memory_for_its_stacks(stub):
+    code = """
+x, big = xp.asarray(np.zeros(4)), xp.empty(200 << 20, dtype=xp.uint8)
+ctypes.c_long.in_dll(stub, "stub_stack_bytes").value = 150 << 20
+assert "launching" in fails(MemoryError, lambda: E.evaluate(x + x))
+del big
+E.evaluate(x + x)
+print(live("bytes") < 100 << 20)
+"""
+    assert run(OPEN_STUB + code, **stub) == "True\n"
+
+
 def test_a_refused_launch_passes_and_a_fault_stays(stub):
     code = """
 x = xp.asarray(np.zeros(4))
