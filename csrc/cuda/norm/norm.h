@@ -3,6 +3,8 @@
 // A kernel gives each slice to a team, and describes one thread's share of it as a Part:
 //   each<UPDATE>(visit)   calls `visit` on each element; with UPDATE, stores what it returns
 //   KEEPS                 whether such an update keeps every bit
+//   SAMPLES               whether it has `each_sample(visit)` for the slice's `samples` elements,
+//                         whose mean is near enough to that of all
 
 #include "cuda/norm/team.h"
 
@@ -59,8 +61,8 @@ struct Spread {
     Precise variance;
 };
 
-// The mean is rounded, which matters where it is large beside the spread. The deviations from it
-// are exact there, and their own mean is what it missed.
+// The mean is rounded or estimated, which matters where it is large beside the spread. The
+// deviations from it are exact there, and their own mean is what it missed.
 template <int ROUND, class Part>
 GK_FN Spread spread_about(Part &part, Precise inverse_n, Real unit, Real mean) {
     Real moments[2] = {0, 0};
@@ -83,10 +85,14 @@ GK_FN Spread spread_of(Part &part, Precise inverse_n, Real unit) {
         fold_in_team<0, Sum>(squares);
         return {unit, 0, 0, squares[0] * inverse_n};
     } else {
-        Real total[1] = {0};
-        part.each([&](Real x) { return total[0] = fma(x, unit, total[0]); });
+        Real total[1] = {0}, weight = inverse_n;
+        const auto add = [&](Real x) { return total[0] = fma(x, unit, total[0]); };
+        if constexpr (Part::SAMPLES)
+            part.each_sample(add), weight = __frcp_rn(part.samples);
+        else
+            part.each(add);
         fold_in_team<0, Sum>(total);
-        return spread_about<1>(part, inverse_n, unit, total[0] * (Real)inverse_n);
+        return spread_about<1>(part, inverse_n, unit, total[0] * weight);
     }
 }
 

@@ -13,7 +13,7 @@
 constexpr int BATCH = ITEMSIZE == 8 ? 4 : 8;
 
 struct Part {
-    static constexpr bool KEEPS = false;
+    static constexpr bool KEEPS = false, SAMPLES = false;
     const T *x;
     i64 stride;
     u32 first, step, end;

@@ -57,11 +57,12 @@ GK_FN Pack gather(const T *source, i64 stride) {
 // Returns the pack that starts `bytes` after `aligned`, which is fewer than 16, and 0 unless RAGGED.
 GK_FN Pack load_shifted(const Bits *aligned, u32 bytes) {
     Pack pack;
+#if !RAGGED
     pack.bits = __ldg(aligned);
-#if RAGGED
-    const uint4 low = pack.bits, high = __ldg(aligned + 1);
-    u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-    GK_UNROLL for (int i = 0; i < 6; i++) words[i] = bytes & 8 ? words[i + 2] : words[i];
+#else
+    const uint2 *pairs = (const uint2 *)aligned + bytes / 8;
+    const uint2 low = __ldg(pairs), middle = __ldg(pairs + 1), high = __ldg(pairs + 2);
+    u32 words[6] = {low.x, low.y, middle.x, middle.y, high.x, high.y};
     GK_UNROLL for (int i = 0; i < 5; i++) words[i] = bytes & 4 ? words[i + 1] : words[i];
     GK_UNROLL for (int i = 0; i < 4; i++)
         pack.words[i] = __funnelshift_r(words[i], words[i + 1], (bytes & 2) * 8);
@@ -101,10 +102,12 @@ GK_FN Absent load_parameters(const Absent *, i64, u32, int, u32) {
 
 // One thread's part of a row.
 struct Part {
-    static constexpr bool KEEPS = ITEMSIZE > 2;
+    // Ragged rows of 16 bits are bound by their instructions, so their first pass is cut short.
+    static constexpr bool KEEPS = ITEMSIZE > 2, SAMPLES = RAGGED && ITEMSIZE == 2;
     Pack packs[ITEMS];
     Real edge;
     i32 room;  // packs of the row from this thread's first on
+    u32 samples;  // one from each pack of the row
     bool has_edge;
 
     __device__ bool has(int item) const { return item * LANES < room; }
@@ -123,6 +126,11 @@ struct Part {
             const Real value = visit(edge);
             if (UPDATE) edge = value;
         }
+    }
+    template <class Visit>
+    __device__ __forceinline__ void each_sample(Visit visit) {
+        GK_UNROLL for (int item = 0; item < ITEMS; item++)
+            if (has(item)) visit(packs[item].get(item % PACK));
     }
 };
 
@@ -143,6 +151,7 @@ TEAM_KERNEL norm_rows(T *__restrict__ out, const T *__restrict__ x, const GAMMA 
 
     Part part;
     part.room = row < rows ? (i32)packs - (i32)first : 0;
+    part.samples = packs;
     part.has_edge = RAGGED && row < rows && edge < (u32)n;
     GK_UNROLL for (int item = 0; item < ITEMS; item++) {
         if (!part.has(item)) continue;
