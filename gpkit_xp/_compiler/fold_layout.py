@@ -129,9 +129,7 @@ def lay_out(
     elif is_by_columns := adjacent > 1:
         order = fold_order.column_order(target, outputs, length, adjacent)
     else:
-        widest = max([itemsize for _, itemsize in accesses], default=1)
-        is_strided = any(step not in (0, 1) for step in folded[-1].strides)
-        chunk = 1 if is_strided else VECTOR_BYTES // widest
+        chunk = _free_chunk(accesses, folded[-1], outputs)
         order = fold_order.row_order(target, outputs, length, chunk)
 
     streams = any(4 * _elements(form, shape) > outputs * length for form, _ in accesses)
@@ -147,6 +145,16 @@ def lay_out(
         return Layout(results, folded, order, True, chunk)
     shares = max(order.lanes * fold_order.column_slots(target, adjacent) // target.threads, 1)
     return Layout(results, folded, order, False, 1, shares)
+
+
+def _free_chunk(accesses: Sequence[tuple[Form, int]], row: Axis, outputs: int) -> int:
+    """Return the elements of the longest vector that an exact fold can load along `row`."""
+    if any(step not in (0, 1) for step in row.strides):
+        return 1
+    sizes = [itemsize for (_, itemsize), step in zip(accesses, row.strides, strict=True) if step]
+    chunk = VECTOR_BYTES // max(sizes, default=VECTOR_BYTES // fold_order.CHUNK)
+    shorter = math.gcd(chunk, row.extent)
+    return shorter if outputs > 1 and shorter > 1 else chunk
 
 
 def _suits_pairs(facts: Facts, kept: list[Axis], folded: list[Axis], order: FoldOrder) -> bool:

@@ -175,6 +175,15 @@ def test_a_row_that_outgrows_group_memory_is_read_again(retune):
         assert ("kept0" in call.source) == is_kept
 
 
+@pytest.mark.parametrize(
+    ("dtype", "length", "width"),
+    [("float32", 64, 4), ("float32", 66, 2), ("float64", 64, 2), ("int8", 68, 4), ("int8", 72, 8)],
+)
+def test_an_exact_fold_loads_the_longest_vectors_that_its_rows_allow(dtype, length, width):
+    (call,) = calls_of(lambda library, x: library.argmax(x, axis=1), (9, length), dtype=dtype)
+    assert f"#define GK_V {width}\n" in call.source
+
+
 def test_a_long_fold_is_cut_into_segments():
     longest = 2 * tuning().fold.fewest_per_lane * get_backend(None).group_size
     assert names_of(lambda library, x: library.max(x), (longest,)) == ["gk_reduce_rows"]
