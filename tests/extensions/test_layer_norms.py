@@ -162,6 +162,15 @@ def test_layernorm_of_rows_that_differ_in_their_last_bit(device, n, dtype):
 
 
 @pytest.mark.parametrize("dtype", SOME_DTYPES, ids=str)
+@pytest.mark.parametrize("n", [129, 805])
+def test_layernorm_of_rows_that_a_sample_misjudges(device, n, dtype):
+    x, gamma, beta = operands((64, n), dtype)
+    x[np.arange(n) % 8 == np.arange(64)[:, None] // 8] += 50  # each phase, at each alignment
+    result = ext.layernorm(dev(x), dev(gamma), dev(beta))
+    assert_close("layernorm", result, formula("layernorm", x, gamma, beta), dtype)
+
+
+@pytest.mark.parametrize("dtype", SOME_DTYPES, ids=str)
 @pytest.mark.parametrize("kind", KINDS[:2])
 def test_rows_and_eps_of_every_magnitude(device, kind, dtype):
     x, gamma, beta = operands((41, 129), dtype)
