@@ -67,6 +67,7 @@ struct Problem {
     u32 band;                     // rows of tiles that are walked together, to share them in L2
     u32 a_batched, b_batched;     // 0 if one matrix serves the whole batch, else 1
     u32 stage_bytes;              // what the boxes of one step deliver to a block
+    u32 streams_b;                // 1 if b is loaded just once, and outgrows the L2 cache
 };
 
 __device__ const f32 absent_scale = 1.0f;
@@ -88,11 +89,6 @@ struct Corner {
         column = min((tile / height * CLUSTER_N + rank_n()) * TILE_N, p.last_column);
     }
 };
-
-// Whether each element of b is loaded just once, so that the memory's speed is the limit.
-GK_FN bool streams_b(const Problem &p) {
-    return p.tiles_m == 1 && (p.b_batched || p.tiles == p.tiles_n);
-}
 
 // One thread. It starts b on its way while the kernel before this one ends.
 GK_FN void prefetch_first_stages(const Problem &p, const TensorMap &b) {
@@ -125,7 +121,7 @@ GK_FN void feed_operands(Cursor at, const Problem &p, const TensorMap &a, const 
     for (u32 j = 0; j < CLUSTER_N; ++j) same_rows |= 1 << (j * CLUSTER_M + rank_m());
     const u16 same_columns = ((1 << CLUSTER_M) - 1) << (rank_n() * CLUSTER_M);
     const u32 a_slice = rank_n() * (TILE_M / CLUSTER_N), b_slice = rank_m() * (TILE_N / CLUSTER_M);
-    const u64 b_eviction = streams_b(p) ? EVICT_FIRST : EVICT_NORMAL;
+    const u64 b_eviction = p.streams_b ? EVICT_FIRST : EVICT_NORMAL;
     FOR_EACH_TILE(tile, p) {
         const Corner corner(p, tile);
         GK_NO_UNROLL
@@ -466,7 +462,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_M == 64 ? 2 : 1)
     if (threadIdx.x == 32) prefetch_map(a), prefetch_map(b), prefetch_map(out);
     __syncthreads();
     if (CLUSTER > 1) cluster_sync();
-    if (TILE_M == 128 && threadIdx.x == 32 && streams_b(p)) prefetch_first_stages(p, b);
+    if (TILE_M == 128 && threadIdx.x == 32 && p.streams_b) prefetch_first_stages(p, b);
     GK_BEGIN();  // nothing above has read or written device memory
     asm volatile("griddepcontrol.launch_dependents;");  // the next kernel may set itself up too
 

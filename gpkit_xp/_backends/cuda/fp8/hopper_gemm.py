@@ -21,7 +21,7 @@ from .tiles import Tiling
 if TYPE_CHECKING:
     from ..backend import CudaBackend
 
-_PROBLEM = struct.Struct("7q12I")
+_PROBLEM = struct.Struct("7q13I4x")
 _MAP_BYTES, _MAP_ALIGNMENT = 128, 64
 _ELEMENTS = {1: 0, 2: 1, 4: 2}  # CUtensorMapDataType, by item size
 _SWIZZLES = {16: 0, 32: 1, 64: 2, 128: 3}  # CUtensorMapSwizzle, by width
@@ -112,10 +112,12 @@ def plan(
     last_column = max(round_up(n, tiling.group) - tile_n, 0)
     band = min(down, tuning.band_rows // (tile_m * cluster_m))
     stage_bytes = (a_box * cluster_n + tile_n) * BLOCK
+    is_read_once = down == 1 and (batch == 1 or b.strides[0] != 0)
+    streams_b = is_read_once and b.nbytes > backend.card.l2_bytes
     problem = _PROBLEM.pack(
         *operands.strides(scale_a, scale_b, epilogue),
         m, n, steps, last_row, last_column,
-        down, across, tiles, band, a.strides[0] != 0, b.strides[0] != 0, stage_bytes,
+        down, across, tiles, band, a.strides[0] != 0, b.strides[0] != 0, stage_bytes, streams_b,
     )  # fmt: skip
     map_a = _tensor_maps(backend, a, a_box, BLOCK)
     map_b = _tensor_maps(backend, b.permute((0, 2, 1)), tile_n // cluster_m, BLOCK)
