@@ -8,7 +8,9 @@ from ...._runtime.memory cimport Block
 from ...._runtime.runtime cimport Queue
 from .native cimport LaunchAttribute, LaunchConfig, driver, enter, leave
 
-cdef int OUT_OF_MEMORY = 2  # CUDA_ERROR_OUT_OF_MEMORY
+from . import libcuda
+
+cdef int OUT_OF_MEMORY = libcuda.OUT_OF_MEMORY
 cdef LaunchAttribute early_start
 early_start.name = 6  # CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 early_start.value[0] = 1
@@ -45,6 +47,12 @@ cdef class CudaKernel(Kernel):
         self.context = context
         self.module = module
 
+    cdef int submit(self, LaunchConfig *config, void **arguments) noexcept:
+        cdef uintptr_t previous = enter(self.context)
+        cdef int status = driver.launch(config, self.function, arguments, NULL)
+        leave(previous)
+        return status
+
     cdef int launch(self, Geometry *shape, Argument *args, int count, Queue queue) except -1:
         cdef size_t addresses[MAX_ARGUMENTS]
         cdef void *arguments[MAX_ARGUMENTS]
@@ -57,14 +65,10 @@ cdef class CudaKernel(Kernel):
         cdef LaunchConfig config = LaunchConfig(
             shape[0], queue.handle, &early_start, self.module.starts_early
         )
-        cdef uintptr_t previous = enter(self.context)
-        cdef int status = driver.launch(&config, self.function, arguments, NULL)
-        leave(previous)
+        cdef int status = self.submit(&config, arguments)
         if status == OUT_OF_MEMORY:  # for the threads' stacks, which the pool may have left no room
             self.backend.pool.trim()
-            previous = enter(self.context)
-            status = driver.launch(&config, self.function, arguments, NULL)
-            leave(previous)
+            status = self.submit(&config, arguments)
         if status:
             self.backend.launch_failed(status, self.name)
         return 0
