@@ -16,6 +16,8 @@ if sys.platform == "win32":
 
 # Debug information doubles the build time. CFLAGS, if set, decides instead.
 FLAGS = [] if "CFLAGS" in os.environ else ["-O2", "-g0"]
+# Each call clears a few small objects, which the C library does faster than GCC's inline code.
+FLAGS += ["-fno-builtin-memset", "-fno-plt"]
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
