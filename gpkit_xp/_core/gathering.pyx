@@ -2,13 +2,14 @@
 
 from libc.stdint cimport int64_t
 
+from .._runtime.memory cimport Buffer
 from .._runtime.runtime cimport runtime_of
 from .._runtime.view cimport MAX_NDIM, SHOWN, UINT64, View, dense_view, is_integer
 from .array cimport Array, stored, wrap
 from .axes cimport broadcast, common_shape, copy_axis, repeat_axis
 from .checks cimport checked_axis, checked_view
 from .elementwise cimport require_same_device
-from .graph cimport CAST, GATHER, MAX_INDICES, Node, new_node
+from .graph cimport CAST, GATHER, MAX_INDICES, Node, is_pending, new_node
 from .ranges cimport inherit_range, is_whole, lies_within, note_range
 from .record cimport defer
 
@@ -162,27 +163,33 @@ cpdef bint is_sure(View index, int64_t extent) except -1:
     """Whether `index` is in range for an axis of `extent`, as far as is known without a check."""
     if index.size == 0 or not runtime_of(index).fuses:
         return False
-    if not index.buffer.has_range and not lies_within(index, -extent, extent - 1):
+    if not lies_within(index, -extent, extent - 1) and is_worth_surveying(index):
         survey(index)
     return lies_within(index, -extent, extent - 1)
 
 
-cdef int survey(View index) except -1:
-    """Find the range of the array that `index` is a part of, if that takes as long as a check.
+cdef bint is_worth_surveying(View index) except -1:
+    """Whether to find the range of the array behind `index`, where a check would say too little.
 
-    A check says nothing of the other parts, so a loop over the rows of a table would wait for each.
+    An index that was just computed has neighbours, as `i` has `i + 1`. A row of a table has other
+    rows, and a loop over them would wait for each.
     """
-    runtime = runtime_of(index)
-    if is_whole(index) or index.buffer.shared or index.code == UINT64:
-        return 0
-    if index.buffer.code not in (-1, index.code) or index.buffer.nbytes % index.itemsize:
-        return 0
-    if index.buffer.nbytes > runtime.tuning.gather.surveyed_bytes:
-        return 0
+    cdef Buffer buffer = index.buffer
+    if buffer.shared or index.code == UINT64 or buffer.code not in (-1, index.code):
+        return False
+    if is_whole(index):
+        return is_pending(index)
+    if buffer.has_range or buffer.nbytes % index.itemsize:
+        return False
+    return buffer.nbytes <= runtime_of(index).tuning.gather.surveyed_bytes
+
+
+cdef int survey(View index) except -1:
+    """Wait for the range of the array that `index` shows all or a part of."""
     cdef int64_t size = index.buffer.nbytes // index.itemsize
     cdef View whole = dense_view(index.code, 1, &size)
     whole.bind(index.buffer, SHOWN)
-    least, greatest = runtime.get(GatherScatter).bounds(stored(whole))
+    least, greatest = runtime_of(index).get(GatherScatter).bounds(stored(whole))
     return note_range(whole, least, greatest)
 
 

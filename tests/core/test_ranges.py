@@ -136,6 +136,25 @@ def test_the_rows_of_a_small_table_share_one_wait(device, retune):
 
 
 @on_gpus
+@pytest.mark.parametrize(
+    ("is_stored", "expected"),
+    [(False, ["find_range"]), (True, ["gather_scatter", "find_range", "find_range"])],
+)
+def test_the_neighbours_of_a_pending_index_share_its_wait(device, is_stored, expected):
+    def neighbours(x, reach):
+        i = unknown([2, 1, 1])
+        if is_stored:
+            xp.extensions.evaluate(i)
+        return xp.take(x, i) + xp.take(x, i + reach) - xp.take(x, i - reach)
+
+    route = Route(neighbours, dev([10, 20, 30, 40]), 1)
+    assert route.among(*CHECKING) == expected
+    same(route.result, [50, 40, 40])
+    with pytest.raises(IndexError, match="index 4 "):
+        neighbours(dev([10, 20, 30, 40]), 2)
+
+
+@on_gpus
 @pytest.mark.parametrize("stray", [3, -4, 2**62, -(2**62)])
 def test_a_table_with_a_stray_index_is_checked_row_by_row(device, stray):
     x, table = dev([10, 20, 30]), unknown([[0, 2], [-3, 1], [0, stray]])
