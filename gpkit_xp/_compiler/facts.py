@@ -27,6 +27,7 @@ class Facts:
         self.wanted = {n for n, value in enumerate(graph) if value.flags & Flag.WANTED}
         self.patches = {n for n, value in enumerate(graph) if value.flags & Flag.PATCH}
         self.serial: set[int] = set()  # the folds that one thread can do alone
+        self.inner_stencils: set[int] = set()  # those that another stencil is to compute itself
         # For an update, the first value of its chain of updates; for any other value, itself.
         self.storage = list(range(len(graph)))
         for number, value in enumerate(graph):

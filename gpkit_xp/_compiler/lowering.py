@@ -184,6 +184,8 @@ class Piece:
             strides = [axis.strides[-1] for axis in axes]
             inside = affine.locate(form, value.region.offset, shape, strides, self.extents)
             if inside is None:
+                if number not in facts.patches and value.replaced not in facts.stored:
+                    self._refuse_repeats(number)
                 return (yield value.replaced, form)
             coordinates = inside
         self._refuse_repeats(number)

@@ -3,11 +3,13 @@
 Any other value is computed again by each kernel that needs it, at the positions where it does.
 """
 
+import heapq
 import math
 from typing import NamedTuple
 
 from .facts import Facts
-from .graph import Flag, Kind, Read, dense_strides
+from .graph import Flag, Kind
+from .spreads import find_spreads
 
 _SPREAD = 1.5  # a value that is needed more often than this for each element is worth a thought
 _MOST_REPEATED = 32  # ops of such a value that are inlined; each copy lengthens the kernel
@@ -20,7 +22,7 @@ class Summary(NamedTuple):
     ops: int
     slots: float  # for each element
     loads: float  # for each element
-    nbytes: int  # of its inputs, each counted once
+    nbytes: float  # of its inputs, each counted once
     is_stencil: bool  # it reads some input at several places
     has_updates: bool
     was_computed: bool  # in part, by an earlier kernel that did not store it
@@ -83,7 +85,7 @@ class _Partition:
     def __init__(self, facts: Facts) -> None:
         self.facts, self.graph, self.tuning = facts, facts.graph, facts.tuning
         self.pending = [n for n in range(len(self.graph)) if n not in facts.stored]
-        self.spreads = {number: self._spread(number) for number in self.pending}
+        self.spreads, self.scattered = find_spreads(facts)
         self.chosen: set[int] = set()
 
     def units(self) -> list[int]:
@@ -124,39 +126,9 @@ class _Partition:
             return True
         if required or (is_spread and not self._is_cheap_to_spread(number, summary)):
             return True
+        if is_spread and summary.is_stencil:
+            self.facts.inner_stencils.add(number)
         return shared and not self._is_cheap_to_repeat(number, summary)
-
-    def _spread(self, number: int) -> float:
-        """Return how often each element is needed, if threads unroll the short axes."""
-        facts, value = self.facts, self.graph[number]
-        shape = facts.shapes[number]
-        short = [(shape[axis], dense_strides(shape)[axis]) for axis in facts.short_axes(shape)]
-        size = facts.long_size(shape)
-        needs: dict[object, float] = {}
-        for reader in set(facts.readers[number]):
-            other = self.graph[reader]
-            if other.region is not None and other.replaced == number:
-                needs["whole"] = max(needs.get("whole", 0), size * (1 - other.points / value.size))
-            long = self._long_axes(reader)
-            for read in other.operands:
-                if type(read) is not Read or read.value != number:
-                    continue
-                if other.points == value.size and read.strides == dense_strides(other.shape):
-                    needs["whole"] = size
-                    continue
-                offset = read.offset - sum(read.offset // step % n * step for n, step in short)
-                walk = tuple([(other.shape[axis], read.strides[axis]) for axis in long])
-                needs[offset, walk] = math.prod(extent for extent, _ in walk)
-        return sum(needs.values()) / size
-
-    def _long_axes(self, number: int) -> list[int]:
-        """Return the axes of a value's op that different threads would take."""
-        value = self.graph[number]
-        kept = [axis for axis in range(len(value.shape)) if axis not in value.axes]
-        short = self.facts.short_axes(tuple([value.shape[axis] for axis in kept]))
-        long = [axis for at, axis in enumerate(kept) if at not in short]
-        long += () if number in self.facts.serial else value.axes
-        return [axis for axis in long if value.shape[axis] > 1]
 
     def _shared(self, required: set[int]) -> set[int]:
         """Return the values that more than one would-be unit needs."""
@@ -188,27 +160,30 @@ class _Partition:
         return any(number < patch < last_use for patch in patches)
 
     def _summarize(self, number: int) -> Summary:
-        facts, graph = self.facts, self.graph
-        inlined, pending = {number}, [number]
-        loads: dict[int, dict[object, int]] = {}
+        facts, graph, size = self.facts, self.graph, self.graph[number].size
+        inlined, pending = {number: 1.0}, [-number]  # how often the readers of each are computed
+        loads: dict[int, dict[object, float]] = {}
         slots, is_stencil = 0.0, False
         while pending:
-            at = pending.pop()
+            at = -heapq.heappop(pending)  # after all its readers
             value = graph[at]
+            is_large = 2 * value.size > size
             times = max(self.spreads[at], 1) if at != number and value.size > 1 else 1
-            times = min(times, max(graph[number].size / value.size, 1) * _MOST_REPEATED)
-            is_stencil |= times > _SPREAD and 2 * value.size > graph[number].size
+            times = min(times, max(size / value.size, 1) * _MOST_REPEATED)
+            is_stencil |= times > _SPREAD and is_large
+            copies = times * inlined[at] if is_large else 1
+            times = max(times, copies)
             if value.kind >= Kind.MAP and (value.op.name != "cast" or value.kind == Kind.FOLD):
                 slots += facts.slots(value.op, value.promoted) * value.points * times
             slots += facts.misses_cache(at) * self.tuning.slots_per_miss * value.points * times
             for read in facts.reads[at]:
                 if read.value in facts.stored or read.value in self.chosen:
                     points = value.size - value.points if read is value.region else value.points
-                    loads.setdefault(read.value, {})[read, value.shape] = points
-                elif read.value not in inlined:
-                    inlined.add(read.value)
-                    pending.append(read.value)
-        size = graph[number].size
+                    loads.setdefault(read.value, {})[read, value.shape] = points * copies
+                    continue
+                if read.value not in inlined:
+                    heapq.heappush(pending, -read.value)
+                inlined[read.value] = max(inlined.get(read.value, 1), copies)
         points_of = {at: sum(points.values()) for at, points in loads.items()}
         is_stencil |= any(
             len(loads[at]) > 1 and points > _SPREAD * graph[at].size >= size
@@ -237,10 +212,13 @@ class _Partition:
 
     def _is_cheap_to_spread(self, number: int, summary: Summary) -> bool:
         tuning, size = self.tuning, self.graph[number].size
-        # Stencils of stencils grow exponentially, and no two rounds of a loop would look alike.
-        if summary.is_stencil or summary.ops > _MOST_REPEATED:
+        if summary.ops > _MOST_REPEATED:
             return False
-        if summary.has_updates and summary.slots:
+        if summary.is_stencil:  # stencils of stencils grow exponentially
+            is_wide = summary.loads * self.spreads[number] > tuning.most_stencil_loads
+            if is_wide or number in self.scattered:
+                return False
+        elif summary.has_updates and summary.slots:
             return False
         each = summary.slots + tuning.slots_per_load * (summary.loads - 1) - tuning.free_slots
         storing = 2 * self._pass_slots(number) * size + tuning.slots_per_launch

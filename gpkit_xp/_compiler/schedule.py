@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from . import checks
-from .affine import NotAffine
+from .affine import NotAffine, Split
 from .drafts import Output
 from .facts import Facts
 from .graph import Flag, Graph, Kind
@@ -175,7 +175,11 @@ class _Packer:
         inlined = sorted(_behind(facts, [seed], facts.stored)[0] - {seed})
         operands = [read.value for read in facts.reads[seed] if read.value in inlined]
         can_patch = value.flags & Flag.SOLE_HEIR and seed not in facts.patches
-        if isinstance(failure, NotAffine) and failure.value in inlined:
+        if stencils := sorted(facts.inner_stencils.intersection(inlined)):
+            more = stencils
+        elif isinstance(failure, Split) and self._is_operand_cheaper(seed, operands, inlined):
+            more = operands
+        elif isinstance(failure, NotAffine) and failure.value in inlined:
             more = [failure.value]
         elif isinstance(failure, checks.Hazard | BetterStored):
             more = operands
@@ -188,6 +192,13 @@ class _Packer:
             raise Unschedulable
         self.waiting = sorted({*self.waiting, *more})
         self._link()
+
+    def _is_operand_cheaper(self, seed: int, operands: list[int], inlined: list[int]) -> bool:
+        """A fold or a scan has no pieces, so its operands or the joins in them must be stored."""
+        facts, graph = self.facts, self.facts.graph
+        joins = {facts.storage[n] for n in inlined if graph[n].kind == Kind.UPDATE}
+        nbytes = sum(graph[n].nbytes for n in set(operands))
+        return facts.is_teamwork(seed) and 0 < nbytes < sum(graph[n].nbytes for n in joins)
 
 
 def _narrowest_cut(facts: Facts, values: list[int]) -> list[int]:

@@ -23,6 +23,7 @@ class FusionTuning(NamedTuple):
     most_pieces: int = 64
     most_folds: int = 9
     most_slots_in_scan: int = 100
+    most_stencil_loads: int = 16  # for each element, of a stencil that is computed inside another
     # An axis this short can be unrolled, so that one thread has all its elements. Where it is
     # innermost, neighbouring threads then load far apart, so the bound is lower.
     longest_unrolled: int = 16
