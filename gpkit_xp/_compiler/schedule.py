@@ -78,7 +78,9 @@ class _Packer:
         while self.waiting:
             seed = self._next_seed()
             try:
-                group = self._grown(self._best_alone(seed))
+                alone = self._best_alone(seed)
+                self._refuse_long_nests(seed, alone)
+                group = self._grown(alone)
             except _FAILURES as failure:
                 self._store_more(seed, failure)
                 continue
@@ -128,6 +130,15 @@ class _Packer:
             if checks.cost(facts, plain.parts) < 1.25 * checks.cost(facts, unrolled.parts):
                 return plain
         return unrolled
+
+    def _refuse_long_nests(self, seed: int, group: Group) -> None:
+        """The pieces of nested stencils multiply, and each piece takes its time to build."""
+        facts = self.facts
+        length = sum(len(piece.instructions) for part in group.parts for piece in part.pieces)
+        if length > facts.tuning.most_nested_instructions:
+            inlined, _ = _behind(facts, [seed], facts.stored)
+            if facts.inner_stencils & (inlined - {seed}):
+                raise TooLarge
 
     def _grown(self, group: Group) -> Group:
         for unit in self.waiting:

@@ -5,10 +5,11 @@ from operator import attrgetter
 import numpy as np
 import pytest
 from helpers import counter, dev, fusion, same
-from schedules import steps_for
+from schedules import TARGET, steps_for, stored
 
 import gpkit_xp as xp
 import gpkit_xp.numpy as gnp
+from gpkit_xp._runtime.tuning import HOPPER
 from gpkit_xp.extensions import evaluate
 
 pytestmark = pytest.mark.devices("opencl", "cuda")
@@ -90,6 +91,13 @@ def test_a_long_loop_of_stencils_builds_few_kernels(device, stencil):
     before = counter("compiles")
     run([(stencil, 0, 3)] * 400, (3000,))
     assert counter("compiles") - before <= 6
+
+
+@pytest.mark.parametrize(("most", "passes"), [(400, 1), (100, 2)])
+def test_stencils_whose_pieces_would_make_a_long_kernel_stay_apart(device, most, passes):
+    tuning = HOPPER._replace(fusion=HOPPER.fusion._replace(most_nested_instructions=most))
+    x = periodic(xp, periodic(xp, stored(90, 150), 0, 3), 1, 3)
+    assert len(steps_for(x, target=TARGET._replace(tuning=tuning))) == passes
 
 
 def test_a_butterfly_stores_each_stage(device):

@@ -24,6 +24,7 @@ class FusionTuning(NamedTuple):
     most_folds: int = 9
     most_slots_in_scan: int = 100
     most_stencil_loads: int = 16  # for each element, of a stencil that is computed inside another
+    most_nested_instructions: int = 768  # of such a kernel, over all its pieces
     # An axis this short can be unrolled, so that one thread has all its elements. Where it is
     # innermost, neighbouring threads then load far apart, so the bound is lower.
     longest_unrolled: int = 16
