@@ -10,11 +10,16 @@ from schedules import TARGET, steps_for, stored
 import gpkit_xp as xp
 import gpkit_xp.numpy as gnp
 from gpkit_xp._runtime.tuning import HOPPER
-from gpkit_xp.extensions import evaluate
 
 pytestmark = pytest.mark.devices("opencl", "cuda")
 
 NAME = attrgetter("__name__")
+
+
+@pytest.fixture(autouse=True)
+def forced(device):
+    with fusion("force"):
+        yield
 
 
 def along(axis, part):
@@ -66,11 +71,9 @@ def run(steps, shape):
     """Check the stencils `steps`, one after another, against NumPy, and return their passes."""
     values = np.random.default_rng(0).integers(-9, 9, shape)
     x = dev(values.copy())
-    with fusion("force"):
-        for stencil, axis, width in steps:
-            x, values = stencil(xp, x, axis, width), stencil(np, values, axis, width)
-        passes = len(steps_for(x))
-        evaluate(x)
+    for stencil, axis, width in steps:
+        x, values = stencil(xp, x, axis, width), stencil(np, values, axis, width)
+    passes = len(steps_for(x))
     same(x, values)
     return passes
 

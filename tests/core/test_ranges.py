@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import dev, host, same
+from helpers import dev, fusion, host, same
 from routes import Route, tuning
 
 import gpkit_xp as xp
@@ -147,7 +147,8 @@ def test_the_neighbours_of_a_pending_index_share_its_wait(device, is_stored, exp
             xp.extensions.evaluate(i)
         return xp.take(x, i) + xp.take(x, i + reach) - xp.take(x, i - reach)
 
-    route = Route(neighbours, dev([10, 20, 30, 40]), 1)
+    with fusion("1"):
+        route = Route(neighbours, dev([10, 20, 30, 40]), 1)
     assert route.among(*CHECKING) == expected
     same(route.result, [50, 40, 40])
     with pytest.raises(IndexError, match="index 4 "):
