@@ -136,6 +136,13 @@ def stand_ins(device):
 
 
 @pytest.fixture
+def forced(device):
+    """Wait for generated kernels throughout the test."""
+    with fusion("force"):
+        yield
+
+
+@pytest.fixture
 def retune(device):
     """Changes the tuning of the device under test, until the test ends.
 

@@ -9,13 +9,7 @@ from schedules import steps_for
 import gpkit_xp as xp
 from gpkit_xp._backends import get_backend
 
-pytestmark = pytest.mark.devices("opencl", "cuda")
-
-
-@pytest.fixture(autouse=True)
-def forced(device):
-    with fusion("force"):
-        yield
+pytestmark = [pytest.mark.devices("opencl", "cuda"), pytest.mark.usefixtures("forced")]
 
 
 def calls_of(program, *shapes, dtype=np.int32):

@@ -4,22 +4,16 @@ from operator import attrgetter
 
 import numpy as np
 import pytest
-from helpers import counter, dev, fusion, same
+from helpers import counter, dev, same
 from schedules import TARGET, steps_for, stored
 
 import gpkit_xp as xp
 import gpkit_xp.numpy as gnp
 from gpkit_xp._runtime.tuning import HOPPER
 
-pytestmark = pytest.mark.devices("opencl", "cuda")
+pytestmark = [pytest.mark.devices("opencl", "cuda"), pytest.mark.usefixtures("forced")]
 
 NAME = attrgetter("__name__")
-
-
-@pytest.fixture(autouse=True)
-def forced(device):
-    with fusion("force"):
-        yield
 
 
 def along(axis, part):
